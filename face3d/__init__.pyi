@@ -1,0 +1,13 @@
+from .core.camera import Camera as Camera
+from .core.camera import Photo as Photo
+from .core.errors import Face3dError as Face3dError
+from .core.errors import InputError as InputError
+from .core.errors import NoFaceError as NoFaceError
+from .core.errors import SeveralFacesError as SeveralFacesError
+from .core.frame import Frame as Frame
+from .core.landmarks import Landmarks as Landmarks
+from .core.scan import Scan as Scan
+from .face import Face as Face
+from .face import load_face as load_face
+from .pipeline import landmark as landmark
+from .pipeline import landmark_all as landmark_all

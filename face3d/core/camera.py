@@ -1,0 +1,125 @@
+"""A pinhole camera with lens distortion, and a photograph taken by one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from face3d.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics. Camera coordinates are x right, y down, z forward; (0, 0) is the first pixel's centre.
+
+    Attributes
+    ----------
+    fx, fy, cx, cy : float
+        Focal lengths and principal point in pixels, of the image as it is passed.
+    distortion : sequence of float
+        Up to eight of OpenCV's terms: k1, k2, p1, p2, k3, k4, k5, k6.
+    mirrored : bool
+        Whether images are flipped left to right, as Kinect v2's are. 3D points are never mirrored.
+    """
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: Sequence[float] = ()
+    mirrored: bool = False
+
+    def __post_init__(self) -> None:
+        terms = tuple(map(float, np.ravel(() if self.distortion is None else self.distortion)))
+        if not (np.isfinite([self.fx, self.fy, self.cx, self.cy]).all() and self.fx > 5 and self.fy > 5):
+            raise InputError(
+                f"Expected finite intrinsics in pixels, received fx={self.fx}, fy={self.fy}, cx={self.cx}, "
+                f"cy={self.cy}. Multiply normalised values by the image size."
+            )
+        if len(terms) > 8 or not np.isfinite(terms).all():
+            raise InputError(f"Expected up to 8 finite distortion terms in OpenCV's order, received {terms}.")
+        object.__setattr__(self, "distortion", terms + (0.0,) * (8 - len(terms)) if any(terms) else ())
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Return the (..., 2) column and row of (..., 3) points in camera coordinates."""
+        x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
+        x = -x if self.mirrored else x
+        if self.distortion:
+            k1, k2, p1, p2, k3, k4, k5, k6 = self.distortion
+            r2 = x * x + y * y
+            radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+            x, y = (
+                x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
+                y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
+            )
+        return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """Return the (..., 3) points at z = 1 that project to the (..., 2) columns and rows."""
+        xy = (pixels - np.array([self.cx, self.cy])) / np.array([self.fx, self.fy])
+        if self.distortion:
+            import cv2
+
+            # OpenCV's default of five steps leaves millimetres at the edge of a wide lens.
+            stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
+            undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # merged in OpenCV 5
+            lens = np.array(self.distortion)
+            xy = undistort(xy.reshape(-1, 1, 2), np.eye(3), lens, R=None, P=None, criteria=stop).reshape(
+                xy.shape
+            )
+        return np.stack(
+            [-xy[..., 0] if self.mirrored else xy[..., 0], xy[..., 1], np.ones(xy.shape[:-1])], -1
+        )
+
+
+@lru_cache(maxsize=4)
+def pixel_rays(camera: Camera, height: int, width: int) -> np.ndarray:
+    """Return the (H, W, 3) float32 ray of every pixel, at z = 1. The array is shared: do not change it."""
+    return camera.rays(np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)).astype(np.float32)
+
+
+def checked_image(image: np.ndarray, label: str) -> np.ndarray:
+    """Return a grey (H, W) or RGB (H, W, 3) array, without any alpha channel."""
+    image = np.asarray(image)
+    shaped = image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))
+    if not shaped or image.size == 0 or image.dtype.kind not in "uif":
+        raise InputError(
+            f"Expected {label} as a grey (H, W) or RGB (H, W, 3) array, received shape {image.shape} of "
+            f"{image.dtype}."
+        )
+    if image.ndim == 3:
+        return image[..., 0] if image.shape[2] == 1 else image[..., :3]
+    return image
+
+
+def checked_pose(matrix: np.ndarray, label: str) -> np.ndarray:
+    """Return a finite, invertible (4, 4) float array."""
+    matrix = np.asarray(matrix, float)
+    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or np.linalg.det(matrix) == 0:
+        raise InputError(
+            f"Expected {label} as a finite, invertible 4 x 4 matrix, received {matrix.tolist()}."
+        )
+    return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """An image, and where its camera stood.
+
+    Attributes
+    ----------
+    image : (H, W, 3) RGB or (H, W) grey array
+        Of any numeric type and range.
+    camera : Camera
+    scan_to_camera : (4, 4) array
+        From the scan's coordinates to the camera's.
+    """
+
+    image: np.ndarray
+    camera: Camera
+    scan_to_camera: np.ndarray = field(default_factory=lambda: np.eye(4))
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "image", checked_image(self.image, "the photograph"))
+        object.__setattr__(self, "scan_to_camera", checked_pose(self.scan_to_camera, "scan_to_camera"))

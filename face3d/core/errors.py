@@ -1,0 +1,34 @@
+"""The errors that face3d raises on purpose."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+class Face3dError(Exception):
+    """Base of every error below. Its message is one line, fit to show to a user."""
+
+
+class InputError(Face3dError, ValueError):
+    """A file, array or option cannot be used."""
+
+
+class MissingExtraError(Face3dError, ImportError):
+    """An optional package is needed; the message has its install line."""
+
+
+class NoFaceError(Face3dError):
+    """The input is sound, but no face was found in it."""
+
+
+class SeveralFacesError(Face3dError):
+    """One face was asked for and several were found.
+
+    Attributes
+    ----------
+    faces : list of Face
+        All of them, the clearest first.
+    """
+
+    def __init__(self, message: str, faces: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.faces = list(faces)

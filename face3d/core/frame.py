@@ -1,0 +1,72 @@
+"""One image from a depth camera."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from face3d.core.camera import Camera, Photo, checked_image, checked_pose
+from face3d.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A depth image, with the colour or infrared image taken with it.
+
+    Attributes
+    ----------
+    depth_mm : (H, W) array
+        Distance along the optical axis. Zero, negative or not finite means no data.
+    camera : Camera
+        The depth image's. Results are in its coordinates.
+    color : (H, W, 3) RGB or (H, W) grey array, optional
+        Registered pixel for pixel, unless `color_camera` is given. Any numeric type and range.
+    time_s : float, optional
+        Capture time, on any clock.
+    color_camera : Camera, optional
+        For a colour image from a separate camera, of any size.
+    depth_to_color : (4, 4) array, optional
+        From the depth camera's coordinates to `color_camera`'s, in millimetres.
+    camera_name : str
+        Which of a device's cameras `camera` is; results repeat it.
+    """
+
+    depth_mm: np.ndarray
+    camera: Camera
+    color: np.ndarray | None = None
+    time_s: float | None = None
+    color_camera: Camera | None = None
+    depth_to_color: np.ndarray | None = None
+    camera_name: str = "depth camera"
+
+    def __post_init__(self) -> None:
+        depth = np.asarray(self.depth_mm)
+        if depth.ndim != 2 or min(depth.shape) < 2 or depth.dtype.kind not in "uif" or depth.itemsize == 1:
+            raise InputError(
+                f"Expected depth as an (H, W) array of 16-bit or float millimetres, received shape {depth.shape} "
+                f"of {depth.dtype}. Read depth images unchanged, as with cv2.IMREAD_UNCHANGED."
+            )
+        if not isinstance(self.camera, Camera):
+            raise InputError(f"Expected a face3d.Camera, received {type(self.camera).__name__}.")
+        object.__setattr__(
+            self, "depth_mm", np.require(depth, np.uint16 if depth.dtype == np.uint16 else np.float32, "CWA")
+        )
+        if self.depth_to_color is not None:
+            if self.color_camera is None:
+                raise InputError("Received depth_to_color without color_camera. Pass both, or neither.")
+            object.__setattr__(self, "depth_to_color", checked_pose(self.depth_to_color, "depth_to_color"))
+        if self.color is not None:
+            color = checked_image(self.color, "color")
+            if self.color_camera is None and color.shape[:2] != depth.shape:
+                raise InputError(
+                    f"Expected color of the depth image's size, {depth.shape}, received {color.shape[:2]}. "
+                    "For a separate camera, pass color_camera and depth_to_color."
+                )
+            object.__setattr__(self, "color", color)
+
+    @property
+    def photo(self) -> Photo | None:
+        """The colour image with its camera, if there is one."""
+        if self.color is None:
+            return None
+        pose = np.eye(4) if self.depth_to_color is None else self.depth_to_color
+        return Photo(self.color, self.color_camera or self.camera, pose)

@@ -1,0 +1,70 @@
+"""Named points, with what is known about each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """A plain record of K named points.
+
+    Attributes
+    ----------
+    names : tuple of str
+    points : (K, 3) float array
+        In the input's own coordinates and unit.
+    sigma_mm : (K,) float array
+        Expected error: the root mean square distance from the true point. NaN where it is not known.
+    visible : (K,) bool array
+        False where a point was inferred and not seen.
+    texture_share : (K,) float array
+        How much of the evidence for each point came from the image, from 0 to 1.
+    detector_share : (K,) float array
+        The same for 2D points that the user passed. The rest came from shape.
+    corrected : (K,) bool array
+        True where a person moved the point.
+    """
+
+    names: tuple[str, ...]
+    points: np.ndarray
+    sigma_mm: np.ndarray
+    visible: np.ndarray
+    texture_share: np.ndarray
+    detector_share: np.ndarray
+    corrected: np.ndarray
+
+    @classmethod
+    def from_points(cls, names: Sequence[str], points: np.ndarray, visible: np.ndarray | None = None) -> Self:
+        """Make a record of points from elsewhere, whose errors are not known."""
+        count = len(names)
+        seen = np.ones(count, bool) if visible is None else np.asarray(visible, bool)
+        unknown, none = np.full(count, np.nan), np.zeros(count)
+        return cls(tuple(names), np.asarray(points, float), unknown, seen, none, none, none.astype(bool))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.names:
+            raise KeyError(f"Expected one of {', '.join(self.names)}; received {name!r}.")
+        return self.points[self.names.index(name)]
+
+    def combined(self, recipe: dict[str, tuple[str, ...]]) -> Self:
+        """Return new points, each the mean of the points that `recipe` lists under its name."""
+        mix = np.array([[name in parts for name in self.names] for parts in recipe.values()])
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.array([values[row].mean(axis=0) for row in mix])
+
+        return type(self)(
+            tuple(recipe),
+            mean(self.points),
+            mean(self.sigma_mm),
+            mean(self.visible) == 1,
+            mean(self.texture_share),
+            mean(self.detector_share),
+            mean(self.corrected) > 0,
+        )

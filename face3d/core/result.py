@@ -1,0 +1,44 @@
+"""Everything that is known about one face, as a plain record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from face3d.core.landmarks import Landmarks
+from face3d.core.units import Unit
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What `Face` wraps and the JSON file stores.
+
+    Attributes
+    ----------
+    landmarks : Landmarks
+        All of `names.MODEL_POINTS`, from which every scheme is made.
+    pose : (4, 4) array
+        Rigid, from the head's frame to the input's coordinates, both in the input's unit.
+    unit : Unit
+    confidence : float
+        The accept-or-refuse step's probability that this is a well-aligned face.
+    source : str
+        The scan's path or name.
+    coordinates : str
+        "scan", or the name of the camera whose coordinates the points are in.
+    notes : tuple of str
+        What the user should know, such as a missing texture file.
+    time_s : float, optional
+        The frame's capture time.
+    id : int, optional
+        The tracker's number for this person.
+    """
+
+    landmarks: Landmarks
+    pose: np.ndarray
+    unit: Unit
+    confidence: float
+    source: str = "scan"
+    coordinates: str = "scan"
+    notes: tuple[str, ...] = ()
+    time_s: float | None = None
+    id: int | None = None

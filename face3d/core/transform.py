@@ -1,0 +1,36 @@
+"""Rigid and similarity transforms, as 4 x 4 matrices that act on column vectors."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def compose(rotation: ArrayLike, translation: ArrayLike = 0.0, scale: float = 1.0) -> np.ndarray:
+    """Return the (4, 4) matrix of ``x -> scale * rotation @ x + translation``."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = scale * np.asarray(rotation)
+    matrix[:3, 3] = translation
+    return matrix
+
+
+def apply(a_to_b: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Move (..., 3) points from frame a to frame b."""
+    return points @ a_to_b[:3, :3].T + a_to_b[:3, 3]
+
+
+def scale_of(a_to_b: np.ndarray) -> float:
+    """Return the length in b of one unit of a."""
+    return float(np.sqrt(a_to_b[0, :3] @ a_to_b[0, :3]))
+
+
+def procrustes(
+    a: np.ndarray, b: np.ndarray, weights: np.ndarray | None = None, scale: bool = True
+) -> np.ndarray:
+    """Return the (4, 4) transform that best takes the (N, 3) points `a` to `b`, without reflection."""
+    weights = np.full(len(a), 1 / len(a)) if weights is None else weights / weights.sum()
+    centre_a, centre_b = weights @ a, weights @ b
+    a, b = a - centre_a, b - centre_b
+    u, spread, vt = np.linalg.svd((b.T * weights) @ a)
+    signs = np.array([1.0, 1.0, np.sign(np.linalg.det(u @ vt))])
+    rotation = (u * signs) @ vt
+    factor = float(spread @ signs / (weights @ (a * a).sum(axis=1))) if scale else 1.0
+    return compose(rotation, centre_b - factor * rotation @ centre_a, factor)
