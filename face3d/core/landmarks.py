@@ -6,6 +6,9 @@ from typing import Self
 
 import numpy as np
 
+#: 95% of errors are smaller than this many times `sigma_mm`.
+RADIUS95_PER_SIGMA = 1.8
+
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
