@@ -11,3 +11,7 @@ from .face import Face as Face
 from .face import load_face as load_face
 from .pipeline import landmark as landmark
 from .pipeline import landmark_all as landmark_all
+from .streams.sources import open_stream as open_stream
+from .streams.sources.folder import write_recording as write_recording
+from .streams.sources.stream import Stream as Stream
+from .streams.sources.stream import StreamError as StreamError

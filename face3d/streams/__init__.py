@@ -1,0 +1,1 @@
+"""Depth cameras and recordings, and the tracker that follows faces through them."""
