@@ -1,0 +1,41 @@
+"""The `face3d` command. Its modules import their work late, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from face3d.cli.terminal import complain
+from face3d.core.errors import Face3dError
+
+# Typer's own tracebacks can print local variables, which here are people's faces.
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"face3d {version('face3d')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Place anatomical landmarks on 3D face scans and RGB-D frames."""
+
+
+# One line for each command, in the order of the help.
+
+
+def main() -> None:
+    """Run the command line. An error that a user can mend becomes one line and exit status 1."""
+    try:
+        app(prog_name="face3d")
+    except (Face3dError, OSError) as error:
+        complain(error)
+        sys.exit(1)
