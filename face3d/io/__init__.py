@@ -1,0 +1,1 @@
+"""Scan and landmark files."""

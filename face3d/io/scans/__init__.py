@@ -1,0 +1,8 @@
+"""Scans from files and from other libraries' objects. The formats are listed in docs/scan-formats.md."""
+
+from face3d.io.scans.files import companion_files, is_scan_file, read_scan
+from face3d.io.scans.objects import as_scan
+from face3d.io.scans.ply_writer import write_ply
+from face3d.io.scans.range_image import read_range_image
+
+__all__ = ["as_scan", "companion_files", "is_scan_file", "read_range_image", "read_scan", "write_ply"]

@@ -1,0 +1,33 @@
+"""Writes binary PLY."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from face3d.core.scan import Scan
+
+
+def write_ply(path: str | os.PathLike[str], scan: Scan) -> None:
+    """Save a mesh or cloud as binary PLY, with its vertex colours but without a texture.
+
+    Coordinates are single precision, which every tool reads, unless the scan lies too far from the origin.
+    """
+    finite = scan.vertices[np.isfinite(scan.vertices).all(axis=1)]
+    single = finite.size == 0 or np.abs(finite).max() <= 100 * np.ptp(finite, axis=0).max()
+    colors = np.empty((len(scan.vertices), 0), np.uint8) if scan.colors is None else scan.colors
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        "comment face3d",
+        f"element vertex {len(scan.vertices)}",
+        *(f"property {'float' if single else 'double'} {axis}" for axis in "xyz"),
+        *(f"property uchar {channel}" for channel in ("red", "green", "blue")[: colors.shape[1]]),
+        f"element face {len(scan.triangles)}",
+        "property list uchar int vertex_indices",
+        "end_header\n",
+    ]
+    vertices = np.hstack([scan.vertices.astype("<f4" if single else "<f8").view(np.uint8), colors])
+    faces = np.empty(len(scan.triangles), [("size", "u1"), ("corners", "<i4", 3)])
+    faces["size"], faces["corners"] = 3, scan.triangles
+    Path(path).write_bytes(b"".join(["\n".join(header).encode(), vertices.tobytes(), faces.tobytes()]))
