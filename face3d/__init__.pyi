@@ -9,9 +9,12 @@ from .core.landmarks import Landmarks as Landmarks
 from .core.scan import Scan as Scan
 from .face import Face as Face
 from .face import load_face as load_face
+from .io.landmarks import read_landmarks as read_landmarks
+from .io.landmarks import read_specimens as read_specimens
 from .pipeline import landmark as landmark
 from .pipeline import landmark_all as landmark_all
 from .streams.sources import open_stream as open_stream
 from .streams.sources.folder import write_recording as write_recording
 from .streams.sources.stream import Stream as Stream
 from .streams.sources.stream import StreamError as StreamError
+from .study.batch import landmark_study as landmark_study

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,9 @@ from face3d.core.names import ANATOMICAL, INDEX
 from face3d.core.result import Result
 from face3d.core.schemes import in_scheme
 from face3d.core.units import Unit
+
+if TYPE_CHECKING:
+    from face3d.io.landmarks import Saved
 
 #: `Face.quality` counts a point as good when it is this near the truth.
 QUALITY_RADIUS_MM = 3.0
@@ -145,11 +150,10 @@ class Face:
     @property
     def quality(self) -> float:
         """From 0 to 1: `confidence` times the share of the points expected within 3 mm of the truth."""
-        landmarks, count = self.result.landmarks, len(self.names)
-        sigma_mm = np.maximum(landmarks.sigma_mm[:count], 1e-6)
+        sigma_mm = np.maximum(self.result.landmarks.sigma_mm[: len(self.names)], 1e-6)
         # Errors lie along the surface, so their lengths follow Rayleigh's distribution.
         near = 1 - np.exp(-((QUALITY_RADIUS_MM / sigma_mm) ** 2))
-        return self.confidence * float(np.where(landmarks.corrected[:count], 1, near).mean())
+        return self.confidence * float(np.nan_to_num(near, nan=1.0).mean())  # A person's point has no sigma.
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -179,3 +183,60 @@ class Face:
     def scheme(self, name: str) -> Landmarks:
         """Return the points of "anatomical", "ibug68", "bosphorus22", "m7" or "m17"."""
         return in_scheme(self.result.landmarks, name)
+
+    @cached_property
+    def _saved(self) -> "Saved":
+        from face3d.io.landmarks import Saved, SlicerSpace
+
+        return Saved(self.result, SlicerSpace.of(Path(self.source)))
+
+    @classmethod
+    def _from_saved(cls, saved: "Saved") -> "Face":
+        face = cls(saved.result)
+        face._saved = saved
+        return face
+
+    def save(
+        self, path: str | PathLike, *, scheme: str = "anatomical", include_inferred: bool = False
+    ) -> None:
+        """Write the landmarks, in the input's own coordinates and unit.
+
+        Parameters
+        ----------
+        path : path
+            Its suffix chooses the format: .json (all of the result, for `load_face`), .csv, .mrk.json, .fcsv,
+            .pp, .tps, .txt (Morphologika), .ljson or .pts.
+        scheme : str
+            Which points to write.
+        include_inferred : bool
+            Write the model's estimate of a point that was not seen, instead of marking it as missing.
+
+        Raises
+        ------
+        InputError
+            If a file is there that face3d did not write, or that changed since.
+        """
+        from face3d.io.landmarks import save
+
+        save(Path(path), self._saved, scheme, include_inferred)
+
+    def corrected(self, path: str | PathLike, *, scheme: str = "anatomical") -> "Face":
+        """Return the face with the points that a person moved, placed or unset in a landmark file.
+
+        Parameters
+        ----------
+        path : path
+            A file with named points, as 3D Slicer and MeshLab save.
+        scheme : str
+            The scheme that it was exported in.
+        """
+        from face3d.io.landmarks.corrections import corrected
+
+        return self._from_saved(corrected(self._saved, [Path(path)], scheme))
+
+
+def load_face(path: str | PathLike) -> Face:
+    """Read the JSON file that `Face.save` or ``face3d landmark`` wrote."""
+    from face3d.io.landmarks import load
+
+    return Face._from_saved(load(Path(path)))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from face3d.cli.landmark import landmark
 from face3d.cli.terminal import complain
 from face3d.core.errors import Face3dError
 
@@ -30,6 +31,7 @@ def options(
 
 
 # One line for each command, in the order of the help.
+app.command()(landmark)
 
 
 def main() -> None:

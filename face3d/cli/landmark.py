@@ -1,0 +1,119 @@
+"""`face3d landmark`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from face3d.cli.terminal import complain, printable
+from face3d.core.errors import SeveralFacesError
+
+if TYPE_CHECKING:
+    from face3d.study.batch import Study
+    from face3d.study.settings import Settings
+
+_FILES, _STUDIES = "Files", "Studies"
+_FORMATS = "csv, slicer, fcsv, pp, tps, morphologika, ljson or pts"
+
+
+def landmark(
+    paths: Annotated[list[Path], typer.Argument(help="Scans, folders or glob patterns.", readable=False)],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")] = Path(
+        "landmarks"
+    ),
+    face: Annotated[int | None, typer.Option(help="Which of several faces; 0 is the clearest.")] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option(help="mm, cm, m, in, or millimetres per unit. Else told from the face's size."),
+    ] = None,
+    texture: Annotated[bool, typer.Option(help="Use the scan's colour as well as its shape.")] = True,
+    model: Annotated[
+        Path | None, typer.Option(help="A trained model to use instead of face3d's own.")
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--format", "-f", help=f"Also write {_FORMATS}. May be repeated.", rich_help_panel=_FILES
+        ),
+    ] = None,
+    scheme: Annotated[
+        str, typer.Option(help="anatomical, ibug68, bosphorus22, m7 or m17.", rich_help_panel=_FILES)
+    ] = "anatomical",
+    include_inferred: Annotated[
+        bool,
+        typer.Option("--include-inferred", help="Write estimates of unseen points.", rich_help_panel=_FILES),
+    ] = False,
+    corrections: Annotated[
+        Path | None,
+        typer.Option(help="Import points edited in this file, or in this folder.", rich_help_panel=_FILES),
+    ] = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Option(help="CSV of file, subject, visit, age, sex, group.", rich_help_panel=_STUDIES),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", "-j", help="Processes; else one a core.", rich_help_panel=_STUDIES)
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=_STUDIES),
+    ] = None,
+) -> None:
+    """Place landmarks on one scan or a whole study, and save them."""
+    from face3d.study.finding import names_many
+    from face3d.study.settings import Settings
+
+    settings = Settings(texture, unit, model, face, formats or (), scheme, include_inferred)
+    if len(paths) == 1 and not (names_many(paths[0]) or manifest or scheduler):
+        return _one_scan(paths[0], output, settings, corrections)
+    from face3d.study.batch import landmark_study
+
+    return _report(
+        landmark_study(
+            paths,
+            output,
+            manifest=manifest,
+            corrections=corrections,
+            jobs=jobs,
+            scheduler=scheduler,
+            **vars(settings),
+        )
+    )
+
+
+def _one_scan(scan: Path, output: Path, settings: "Settings", corrections: Path | None) -> None:
+    from face3d.cli.face_table import print_face, print_faces
+    from face3d.face import Face
+    from face3d.study import job
+    from face3d.study.manifest import Manifest
+    from face3d.study.store import open_stores
+
+    (store,) = open_stores([scan], output, settings, Manifest(), corrections)
+    try:
+        result, warnings = store.update(job.work(store.job(job.model_fingerprint(settings))))
+    except SeveralFacesError as error:
+        print_faces(error.faces)
+        raise SeveralFacesError(f"{scan} holds {len(error.faces)} faces. Choose one with --face.") from error
+    print_face(Face(result), settings.scheme)
+    paths = [store.path(), *(store.path(entry.suffix) for entry in settings.exports())]
+    typer.echo(printable(f"Saved: {', '.join(map(str, paths))}"))
+    for warning in warnings:
+        complain(warning)
+
+
+def _report(study: "Study") -> None:
+    counts = [
+        f"{sum(row.status == status for row in study.rows)} {status}"
+        for status in ("ok", "doubtful", "failed")
+    ]
+    reused = f" {study.reused} already up to date." if study.reused else ""
+    typer.echo(f"Scans: {', '.join(counts)}.{reused}")
+    if corrected := sum(bool(row.landmarks_mm and row.landmarks_mm.corrected.any()) for row in study.rows):
+        typer.echo(f"With corrections: {corrected}.")
+    typer.echo(printable(f"Tables: {', '.join(map(str, study.tables))}"))
+    for warning in study.warnings:
+        complain(warning)
+    for row in study.failed:
+        complain(f"failed: {row.scan.absolute()}: {row.reason}")
+    if study.failed:
+        raise typer.Exit(1)

@@ -1,0 +1,150 @@
+"""Landmark files: face3d's own JSON and the formats of other tools, one module for each."""
+
+import csv
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+
+from face3d.core.errors import InputError
+from face3d.core.landmarks import Landmarks
+from face3d.core.schemes import in_scheme, recipe_of
+from face3d.io.landmarks import native
+from face3d.io.landmarks.formats import WRITTEN, format_of
+from face3d.io.landmarks.native import Saved
+from face3d.io.landmarks.slicer_space import SlicerSpace
+from face3d.io.landmarks.specimen import Specimen
+from face3d.io.sheets import read_text, write_text
+
+T = TypeVar("T")
+
+
+def _decoded(path: Path, title: str, decode: Callable[[str], T]) -> T:
+    text = read_text(path)
+    try:
+        return decode(text)
+    except KeyError as error:
+        cause = f"it lacks {error}"
+    except (ValueError, csv.Error, ParseError) as error:
+        cause = f"it cannot be read: {str(error)[:200].rstrip('.')}"
+    except (TypeError, AttributeError, OverflowError, RecursionError):  # JSON may hold any type anywhere.
+        cause = "it has an entry of the wrong kind"
+    raise InputError(f"{path}: expected {title} landmarks, but {cause}. Mend it or export it again.")
+
+
+def load(path: Path) -> Saved:
+    """Read face3d's own JSON."""
+    return _decoded(path, "face3d's", native.decode)
+
+
+def read_in_space(path: Path, space: SlicerSpace) -> list[Specimen]:
+    """Return a file's specimens in the coordinates of a scan that Slicer places in `space`."""
+    entry = format_of(path)
+    if entry is None:
+        result = load(path).result
+        return [Specimen(result.landmarks, result.source)]
+
+    def on_scan(specimen: Specimen) -> Specimen:
+        points = space.to_scan(specimen.landmarks.points, str(specimen.system))
+        return replace(specimen, landmarks=replace(specimen.landmarks, points=points))
+
+    def decode(text: str) -> list[Specimen]:
+        if not (specimens := entry.decode(text)):
+            raise ValueError("it holds no points")
+        return list(map(on_scan, specimens)) if entry.in_slicer_space else specimens
+
+    return _decoded(path, entry.title, decode)
+
+
+def read_specimens(
+    path: str | PathLike, *, scheme: str | None = None, scan: str | PathLike | None = None
+) -> list[Specimen]:
+    """Read every specimen in a landmark file, such as a study's TPS table.
+
+    Takes what `read_landmarks` takes. Each `Specimen` has a `name` and `landmarks`.
+    """
+    if scan is not None and not Path(scan).is_file():
+        raise InputError(
+            f"{scan}: expected the scan that the landmarks belong to, but there is no such file."
+        )
+    specimens = read_in_space(Path(path), SlicerSpace() if scan is None else SlicerSpace.of(Path(scan)))
+    if scheme is None:
+        return specimens
+    return [replace(one, landmarks=_named(one.landmarks, scheme, Path(path))) for one in specimens]
+
+
+def _named(landmarks: Landmarks, scheme: str, path: Path) -> Landmarks:
+    recipe = recipe_of(scheme)
+    if all(part in landmarks.names for parts in recipe.values() for part in parts):
+        return in_scheme(landmarks, scheme)
+    if set(recipe) <= set(landmarks.names):
+        return landmarks.combined({name: (name,) for name in recipe})
+    if landmarks.names != tuple(map(str, range(len(recipe)))):
+        raise InputError(
+            f"{path}: expected the {len(recipe)} points of {scheme}, by name or in order; received "
+            f"{len(landmarks)} others. Pass another scheme, or none."
+        )
+    return replace(landmarks, names=tuple(recipe))
+
+
+def read_landmarks(
+    path: str | PathLike, *, scheme: str | None = None, scan: str | PathLike | None = None
+) -> Landmarks:
+    """Read one face's points from a landmark file of any format.
+
+    Parameters
+    ----------
+    path : path
+        Its suffix tells the format.
+    scheme : str, optional
+        Return this scheme's points. It names the points of a format that has no names, which are otherwise
+        numbered from "0".
+    scan : path, optional
+        The mesh that the points belong to. 3D Slicer files need it if the mesh is tagged as RAS.
+
+    Returns
+    -------
+    Landmarks
+        (K, 3) points in the mesh's own coordinates, NaN where the file marks one as missing. A 2D file gives
+        (K, 2) points, x before y, with pixels counted from 0.
+    """
+    specimens = read_specimens(path, scheme=scheme, scan=scan)
+    if len(specimens) > 1:
+        raise InputError(f"{path}: expected one specimen, received {len(specimens)}. Use read_specimens.")
+    return specimens[0].landmarks
+
+
+def seen_only(landmarks: Landmarks) -> Landmarks:
+    """Return the record with NaN for the points that were not seen."""
+    return replace(landmarks, points=np.where(landmarks.visible[:, None], landmarks.points, np.nan))
+
+
+def save(
+    path: Path,
+    saved: Saved,
+    scheme: str = "anatomical",
+    include_inferred: bool = False,
+    labels: Mapping[str, str] | None = None,
+) -> None:
+    """Write a result in the format that the name of `path` calls for."""
+    entry = format_of(path, WRITTEN)
+    if entry is None or entry.encode is None:
+        return write_text(path, native.encode(saved, scheme))
+    result = saved.result
+    landmarks = in_scheme(result.landmarks, scheme)
+    if not (include_inferred or entry.marks_unseen or landmarks.visible.all()):
+        raise InputError(
+            f"{path}: {entry.suffix} cannot mark the {np.sum(~landmarks.visible)} points that were not seen. "
+            "Pass --include-inferred (include_inferred=True) to write the model's estimates, or choose "
+            "another format."
+        )
+    if entry.in_slicer_space:
+        landmarks = replace(landmarks, points=landmarks.points * saved.space.scale)
+    landmarks = landmarks if include_inferred else seen_only(landmarks)
+    unit = result.unit.name or f"{result.unit.mm_per_unit:.6g} mm"
+    name = path.name[: -len(entry.suffix)]
+    return write_text(path, entry.encode(Specimen(landmarks, name, unit, saved.space.system, labels or {})))

@@ -1,0 +1,121 @@
+"""Taking points that a person moved in another tool back into a result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from face3d.core.errors import InputError
+from face3d.core.landmarks import Landmarks
+from face3d.core.names import INDEX
+from face3d.core.schemes import recipe_of
+from face3d.io.landmarks import read_in_space
+from face3d.io.landmarks.native import Saved
+
+#: A smaller move is a file's rounding.
+LEAST_MOVE_MM = 0.01
+#: If the median point is farther than this from the result, the file belongs to something else.
+FARTHEST_MM = 20.0
+
+#: Model points by name, each with its new (3,) position, or NaN if the person withdrew it.
+Edits = dict[str, np.ndarray]
+
+
+def corrected(saved: Saved, paths: Sequence[Path], scheme: str = "anatomical") -> Saved:
+    """Return the result with the edits in the files, or `saved` itself if they hold nothing new."""
+    edits: Edits = {}
+    for path in paths:
+        for name, point in _edits(saved, path, scheme).items():
+            if not _same(point, edits.setdefault(name, point), saved.result.unit.mm_per_unit):
+                raise InputError(f"{path} and another file of corrections disagree on {name}. Keep only one.")
+    if not edits:
+        return saved
+    before = saved.result.landmarks
+    result = replace(saved.result, landmarks=with_edits(before, edits))
+    return replace(saved, result=result, earlier=(*saved.earlier, before))
+
+
+def edits_in(landmarks: Landmarks) -> Edits:
+    """Return the corrections that a result holds."""
+    return {
+        name: landmarks[name] if landmarks.visible[INDEX[name]] else np.full(3, np.nan)
+        for name in landmarks.names
+        if landmarks.corrected[INDEX[name]]
+    }
+
+
+def with_edits(landmarks: Landmarks, edits: Edits) -> Landmarks:
+    """Return all of the model's points, with the edited ones marked as corrected."""
+    edited = np.array([name in edits for name in landmarks.names])
+    points = np.array([edits.get(name, landmarks[name]) for name in landmarks.names])
+    placed = edited & ~np.isnan(points).any(axis=1)
+    return Landmarks(
+        landmarks.names,
+        np.where(placed[:, None], points, landmarks.points),
+        np.where(placed, np.nan, landmarks.sigma_mm),
+        np.where(edited, placed, landmarks.visible),
+        np.where(placed, 0.0, landmarks.texture_share),
+        np.where(placed, 0.0, landmarks.detector_share),
+        edited | landmarks.corrected,
+    )
+
+
+def _edits(saved: Saved, path: Path, scheme: str) -> Edits:
+    recipe = {name: (name,) for name in INDEX} | recipe_of(scheme)
+    points = _known_points(saved, path, set(recipe))
+    recipe = {name: recipe[name] for name in points}
+    states = [state.combined(recipe) for state in (saved.result.landmarks, *saved.earlier)]
+    mm_per_unit = saved.result.unit.mm_per_unit
+    _check_belongs(path, np.array(list(points.values())), states[0].points, mm_per_unit)
+    edits = {}
+    for index, (name, point) in enumerate(points.items()):
+        if any(_is_as_exported(point, state, index, mm_per_unit) for state in states):
+            continue
+        if len(recipe[name]) > 1:
+            raise InputError(f"{path}: {name} is computed from {' and '.join(recipe[name])}. Move those.")
+        edits[recipe[name][0]] = point
+    return edits
+
+
+def _known_points(saved: Saved, path: Path, known: set[str]) -> Edits:
+    points: Edits = {}
+    for specimen in read_in_space(path, saved.space):
+        for name, point in zip(specimen.landmarks.names, specimen.landmarks.points, strict=True):
+            if name in points:
+                raise InputError(f"{path}: expected each point once, received {name} twice. Delete one.")
+            if name in known and len(point) == 3:
+                points[name] = point
+    if not points:
+        raise InputError(
+            f"{path}: expected 3D points with face3d's names, such as pronasale, but it has none. "
+            "Give the scheme that it was exported in."
+        )
+    return points
+
+
+def apart_mm(theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> float:
+    """Return the median distance between two sets of (K, 3) points, leaving out any that are NaN."""
+    distances = np.linalg.norm(theirs - ours, axis=1)
+    return 0.0 if np.isnan(distances).all() else float(np.nanmedian(distances)) * mm_per_unit
+
+
+def _check_belongs(path: Path, theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> None:
+    if (median := apart_mm(theirs, ours, mm_per_unit)) > FARTHEST_MM:
+        raise InputError(
+            f"{path}: expected points within {FARTHEST_MM:.0f} mm of the result, received a median of "
+            f"{median:.0f} mm. Check that it belongs to this scan, unmoved and in the same unit."
+        )
+
+
+def _is_as_exported(point: np.ndarray, state: Landmarks, index: int, mm_per_unit: float) -> bool:
+    if np.isnan(point).any():
+        return not state.visible[index]
+    return _same(point, state.points[index], mm_per_unit)
+
+
+def _same(theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> bool:
+    # MeshLab holds 32-bit floats and may save six digits, which is coarse for a scan far from the origin.
+    rounded = [[float(f"{value:.6g}") for value in point] for point in (ours, ours.astype(np.float32))]
+    near = np.isclose(theirs, [ours, *rounded], rtol=0, atol=LEAST_MOVE_MM / mm_per_unit, equal_nan=True)
+    return bool(near.any(axis=0).all())

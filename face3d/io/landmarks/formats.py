@@ -1,0 +1,66 @@
+"""The table of landmark formats. A new format adds a file and a row."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from face3d.core.errors import InputError
+from face3d.io.landmarks import (
+    bnd,
+    ljson,
+    lm3,
+    meshlab,
+    morphologika,
+    pts,
+    slicer_fcsv,
+    slicer_json,
+    table,
+    tps,
+)
+from face3d.io.landmarks.specimen import Specimen
+
+
+class Format(NamedTuple):
+    """A landmark format of another tool. Its decoder raises ValueError with the cause."""
+
+    title: str
+    suffix: str
+    decode: Callable[[str], list[Specimen]]
+    encode: Callable[..., str] | None = None
+    marks_unseen: bool = True
+    in_slicer_space: bool = False
+
+
+FORMATS = {
+    "csv": Format("CSV", ".csv", table.decode, table.encode),
+    "slicer": Format("3D Slicer", ".mrk.json", slicer_json.decode, slicer_json.encode, in_slicer_space=True),
+    "fcsv": Format("3D Slicer", ".fcsv", slicer_fcsv.decode, slicer_fcsv.encode, in_slicer_space=True),
+    "pp": Format("MeshLab", ".pp", meshlab.decode, meshlab.encode),
+    "tps": Format("TPS", ".tps", tps.decode, tps.encode),
+    "morphologika": Format("Morphologika", ".txt", morphologika.decode, morphologika.encode),
+    "ljson": Format("menpo", ".ljson", ljson.decode, ljson.encode),
+    "pts": Format("ibug or Landmark Editor", ".pts", pts.decode, pts.encode, marks_unseen=False),
+    "lm3": Format("Bosphorus", ".lm3", lm3.decode),
+    "bnd": Format("BU-3DFE", ".bnd", bnd.decode),
+}
+WRITTEN = {name: entry for name, entry in FORMATS.items() if entry.encode}
+
+_ALIASES = {"meshlab": "pp"} | {entry.suffix[1:]: name for name, entry in WRITTEN.items()}
+
+
+def format_named(name: str) -> Format | None:
+    """Return the written format with this name or suffix, or None for face3d's own JSON."""
+    key = name.lower().lstrip(".")
+    if key not in ("json", *WRITTEN, *_ALIASES):
+        raise InputError(f"Expected a format among json, {', '.join(WRITTEN)}; received {name!r}.")
+    return WRITTEN.get(_ALIASES.get(key, key))
+
+
+def format_of(path: Path, among: dict[str, Format] = FORMATS) -> Format | None:
+    """Return the format that a file's name calls for, or None for face3d's own JSON."""
+    name = path.name.lower()
+    found = next((entry for entry in among.values() if name.endswith(entry.suffix)), None)
+    if found is None and not name.endswith(".json"):
+        suffixes = ", ".join(entry.suffix for entry in among.values())
+        raise InputError(f"{path}: expected a landmark file whose name ends in .json, {suffixes}.")
+    return found

@@ -1,0 +1,167 @@
+"""face3d's own JSON, which holds all of a result."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+
+from face3d.core.landmarks import Landmarks
+from face3d.core.names import MODEL_POINTS
+from face3d.core.result import Result
+from face3d.core.schemes import in_scheme
+from face3d.core.units import Unit
+from face3d.io.landmarks.slicer_space import SlicerSpace
+from face3d.io.landmarks.specimen import number
+
+FORMAT, VERSION = "face3d-landmarks", 1
+
+_UNIT_FIELDS = get_type_hints(Unit)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a result was made from, by which a batch knows whether to make it again.
+
+    Attributes
+    ----------
+    scan_path : str
+        From the folder of the JSON file, so that the two can move together.
+    scan_checksum : str
+        Of the scan's file.
+    inputs_checksum : str
+        Of the scan, its textures, the options, the model and face3d's version.
+    """
+
+    scan_path: str
+    scan_checksum: str
+    inputs_checksum: str
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """A result with what its file says besides.
+
+    Attributes
+    ----------
+    result : Result
+    space : SlicerSpace
+        The scan's, so that Slicer files can be made when the scan is out of reach.
+    origin : Origin, optional
+    earlier : tuple of Landmarks
+        Where the points were before each new run or correction. They tell, in a file exported at that time
+        and edited later, which points a person moved.
+    """
+
+    result: Result
+    space: SlicerSpace
+    origin: Origin | None = None
+    earlier: tuple[Landmarks, ...] = ()
+
+
+def encode(saved: Saved, scheme: str = "anatomical") -> str:
+    """Return the JSON, with the points of `scheme` first and the rest of the model's after them."""
+    result = saved.result
+    chosen = _entries(in_scheme(result.landmarks, scheme))
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "source": result.source,
+        "coordinates": result.coordinates,
+        "unit": asdict(result.unit) | {"mm_per_unit": float(result.unit.mm_per_unit)},
+        "confidence": float(result.confidence),
+        "notes": result.notes,
+        "time_s": None if result.time_s is None else float(result.time_s),
+        "id": None if result.id is None else int(result.id),
+        "pose": result.pose.tolist(),
+        "scheme": scheme,
+        "landmarks": chosen,
+        "other_points": {k: v for k, v in _entries(result.landmarks).items() if k not in chosen},
+        "slicer_space": saved.space._asdict(),
+        "origin": saved.origin and asdict(saved.origin),
+        "earlier": [{"points": e.points.tolist(), "visible": e.visible.tolist()} for e in saved.earlier],
+    }
+    return _layout(document, levels=2) + "\n"
+
+
+def _entries(marks: Landmarks) -> dict[str, dict[str, Any]]:
+    return {
+        name: {
+            "position": marks.points[index].tolist(),
+            "visible": bool(marks.visible[index]),
+            "sigma_mm": None if math.isnan(marks.sigma_mm[index]) else float(marks.sigma_mm[index]),
+            "texture_share": float(marks.texture_share[index]),
+            "detector_share": float(marks.detector_share[index]),
+            "corrected": bool(marks.corrected[index]),
+        }
+        for index, name in enumerate(marks.names)
+    }
+
+
+def _layout(value: Any, levels: int, indent: str = "") -> str:
+    """Indent only the outer objects, which leaves one line for each point."""
+    if not (levels and value and isinstance(value, dict)):
+        return json.dumps(value, allow_nan=False)
+    lines = (f'{indent}  "{key}": {_layout(item, levels - 1, indent + "  ")}' for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def decode(text: str) -> Saved:
+    """Read what `encode` wrote."""
+    document = json.loads(text)
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError("it is JSON of another kind (face3d.read_landmarks reads other tools' files)")
+    if document["version"] != VERSION:
+        raise ValueError(f"its version is {str(document['version'])[:20]}, which needs a newer face3d")
+    time_s, person = document["time_s"], document["id"]
+    result = Result(
+        _landmarks(document["other_points"] | document["landmarks"]),
+        _finite(document["pose"], (4, 4), "pose"),
+        _unit(document["unit"]),
+        float(_finite(document["confidence"], (), "confidence")),
+        str(document["source"]),
+        str(document["coordinates"]),
+        tuple(map(str, document["notes"])),
+        None if time_s is None else float(time_s),
+        None if person is None else int(person),
+    )
+    space = SlicerSpace(str(document["slicer_space"]["system"]), float(document["slicer_space"]["scale"]))
+    origin = document["origin"] and Origin(**{key: str(text) for key, text in document["origin"].items()})
+    return Saved(result, space, origin or None, tuple(map(_earlier, document["earlier"])))
+
+
+def _finite(values: Any, shape: tuple[int, ...], label: str) -> np.ndarray:
+    array = np.array(values, float)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"its {label} must be finite numbers of shape {shape}")
+    return array
+
+
+def _unit(entry: dict[str, Any]) -> Unit:
+    size = Unit.given(entry["mm_per_unit"]).mm_per_unit
+    if entry["basis"] not in get_args(_UNIT_FIELDS["basis"]):
+        raise ValueError(f"its unit's basis, {str(entry['basis'])[:20]!r}, is unknown")
+    return Unit(entry["name"] and str(entry["name"]), size, entry["basis"])
+
+
+def _landmarks(entries: dict[str, dict[str, Any]]) -> Landmarks:
+    def column(key: str, *shape: int) -> np.ndarray:
+        return _finite([entries[name][key] for name in MODEL_POINTS], (len(MODEL_POINTS), *shape), key)
+
+    sigma_mm = np.array([number(entries[name]["sigma_mm"]) for name in MODEL_POINTS])
+    return Landmarks(
+        MODEL_POINTS,
+        column("position", 3),
+        sigma_mm,
+        column("visible") != 0,
+        column("texture_share"),
+        column("detector_share"),
+        column("corrected") != 0,
+    )
+
+
+def _earlier(entry: dict[str, Any]) -> Landmarks:
+    count = len(MODEL_POINTS)
+    points = _finite(entry["points"], (count, 3), "earlier points")
+    return Landmarks.from_points(MODEL_POINTS, points, _finite(entry["visible"], (count,), "earlier points"))

@@ -1,0 +1,1 @@
+"""Landmarking whole studies: many scans, many cores, one table."""

@@ -1,0 +1,54 @@
+"""From files, folders and glob patterns to a list of scans."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from face3d.core.errors import InputError
+from face3d.io import files
+
+
+def find_scans(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[Path]:
+    """Return the scans that the paths name, each once, in a repeatable order.
+
+    A file that is named outright is always taken, so that it fails aloud if it is missing or no scan.
+    """
+    taken = {os.path.realpath(path) for path in leave_out}
+    scans = []
+    for path in paths:
+        for scan in _scans_at(path):
+            if (real := os.path.realpath(scan)) not in taken:
+                taken.add(real)
+                scans.append(scan)
+    return sorted(scans)
+
+
+def names_many(path: Path) -> bool:
+    """Return whether the path is a folder or a pattern. A file's own name may hold brackets."""
+    return path.is_dir() or (not path.exists() and any(sign in str(path) for sign in "*?["))
+
+
+def _scans_at(path: Path) -> list[Path]:
+    from face3d.io.scans import is_scan_file
+
+    if not names_many(path):
+        return [path]
+    # Path.glob takes no absolute pattern.
+    matches = [str(path)] if path.is_dir() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+    visited: set[str] = set()
+    found = (file for match in matches for file in _files_under(Path(match), visited))
+    scans = [file for file in found if is_scan_file(file) and not files.was_written(file)]
+    if not scans:
+        raise InputError(f"{path}: expected scans, but found none there. Check the path.")
+    return scans
+
+
+def _files_under(path: Path, visited: set[str]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif (real := os.path.realpath(path)) not in visited:  # Linked folders may form a loop.
+        visited.add(real)
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith(".") and child.name != "__MACOSX":
+                yield from _files_under(child, visited)

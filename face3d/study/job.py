@@ -1,0 +1,69 @@
+"""The work on one scan, which is all that a worker does. Workers read; only the main process writes."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import face3d
+from face3d.core.errors import InputError
+from face3d.core.result import Result
+from face3d.core.units import Unit
+from face3d.io import files
+from face3d.io.landmarks import SlicerSpace
+from face3d.study.settings import Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    """A scan to landmark, unless `done_checksum`, that of its saved result's inputs, still holds."""
+
+    scan: Path
+    settings: Settings
+    model_fingerprint: str
+    done_checksum: str | None = None
+
+
+class Done(NamedTuple):
+    """A job's answer. `result` is None if the saved one is up to date."""
+
+    result: Result | None
+    space: SlicerSpace
+    scan_checksum: str
+    inputs_checksum: str
+
+
+def model_fingerprint(settings: Settings) -> str:
+    """Return what tells this machine's model and code from any other."""
+    from face3d.models import fingerprint
+
+    return f"{version('face3d')} {fingerprint(settings.model)}"
+
+
+def work(job: Job) -> Done:
+    """Landmark a scan if it, its textures, the options or the model changed."""
+    if not job.scan.is_file():
+        raise InputError(f"{job.scan}: expected a scan, but there is no such file. Check the path.")
+    # Taken first, so that a scan which changes meanwhile is done again next time.
+    scan_checksum = files.checksum(job.scan)
+    inputs_checksum = _inputs_checksum(job, scan_checksum)
+    result = None if inputs_checksum == job.done_checksum else landmark(job.scan, job.settings)
+    return Done(result, SlicerSpace.of(job.scan), scan_checksum, inputs_checksum)
+
+
+def landmark(scan: Path, settings: Settings) -> Result:
+    """Run the pipeline."""
+    return face3d.landmark(
+        scan, texture=settings.texture, unit=settings.unit, model=settings.model, face=settings.face
+    ).result
+
+
+def _inputs_checksum(job: Job, scan_checksum: str) -> str:
+    from face3d.io.scans import companion_files
+
+    settings = job.settings
+    companions = sorted(files.checksum(path) for path in companion_files(job.scan) if path.is_file())
+    mm_per_unit = None if settings.unit is None else Unit.given(settings.unit).mm_per_unit
+    inputs = [scan_checksum, companions, settings.texture, mm_per_unit, settings.face, job.model_fingerprint]
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()

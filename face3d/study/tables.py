@@ -1,0 +1,90 @@
+"""A study's tables: CSV with every scan, and TPS or Morphologika with those that have millimetres."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from face3d.core.schemes import recipe_of
+from face3d.io.landmarks import morphologika, seen_only, tps
+from face3d.io.landmarks.formats import FORMATS
+from face3d.io.landmarks.specimen import Specimen
+from face3d.io.sheets import csv_text, write_text
+from face3d.study.naming import TABLE_NAME
+from face3d.study.rows import Row
+from face3d.study.settings import Settings
+
+VERSION = 1
+
+_VERDICT = ("scan", "status", "quality", "reason")
+_FACTS = ("result", "unit", "unit_basis", "mm_per_unit", "yaw_deg", "pitch_deg", "roll_deg")
+_COUNTS = ("points_seen", "points_corrected")
+
+
+def table_paths(output: Path, settings: Settings) -> list[Path]:
+    """Return the tables that a study writes, the CSV first."""
+    suffixes = [".csv", ".tps", *([".txt"] if FORMATS["morphologika"] in settings.exports() else [])]
+    return [output / f"{TABLE_NAME}{suffix}" for suffix in suffixes]
+
+
+def write_tables(rows: Sequence[Row], output: Path, settings: Settings) -> None:
+    """Write every table, with the rows in the same order."""
+    as_csv, as_tps, *as_morphologika = table_paths(output, settings)
+    write_text(as_csv, csv_text(_lines(rows, settings)))
+    specimens = [
+        Specimen(
+            marks if settings.include_inferred else seen_only(marks), row.name, "mm", labels=_labels(row)
+        )
+        for row in rows
+        if (marks := row.landmarks_mm)
+    ]
+    write_text(as_tps, tps.encode(*specimens))
+    for path in as_morphologika:
+        write_text(path, morphologika.encode(*specimens) if specimens else "")
+
+
+def _labels(row: Row) -> dict[str, str]:
+    """Return the manifest's labels under names that cannot be taken for face3d's own columns."""
+    ours = (*_VERDICT, *_FACTS, *_COUNTS, "notes", "format_version")
+    labels = {f"manifest_{key}" if key in ours else key: value for key, value in row.labels.items()}
+    return labels | {"status": row.status, "quality": f"{row.quality:.3f}"}
+
+
+def _lines(rows: Sequence[Row], settings: Settings) -> Iterator[list[object]]:
+    columns = [
+        *_VERDICT,
+        *(key for key in _labels(rows[0]) if key not in _VERDICT),
+        *_FACTS,
+        *_COUNTS,
+        "notes",
+    ]
+    parts = ("x_mm", "y_mm", "z_mm", "sigma_mm", "seen")
+    point_columns = [f"{name}_{part}" for name in recipe_of(settings.scheme) for part in parts]
+    yield [*columns, "format_version", *point_columns]
+    for row in rows:
+        cells = _cells(row)
+        points = _point_cells(row, settings.include_inferred) or [""] * len(point_columns)
+        yield [*(cells.get(column, "") for column in columns), VERSION, *points]
+
+
+def _cells(row: Row) -> dict[str, object]:
+    cells: dict[str, object] = {"scan": row.scan, "reason": row.reason, "notes": " ".join(row.notes)}
+    if row.unit and row.angles_deg:
+        cells |= {"result": f"{row.name}.json", "unit": row.unit.name or "", "unit_basis": row.unit.basis}
+        cells |= {f"{name}_deg": f"{angle:.1f}" for name, angle in row.angles_deg._asdict().items()}
+    if row.unit and (marks := row.landmarks_mm):
+        cells["mm_per_unit"] = f"{row.unit.mm_per_unit:.9g}"
+        cells |= {"points_seen": marks.visible.sum(), "points_corrected": marks.corrected.sum()}
+    return cells | _labels(row)
+
+
+def _point_cells(row: Row, include_inferred: bool) -> list[object]:
+    if not (marks := row.landmarks_mm):
+        return []
+    values = np.column_stack([(marks if include_inferred else seen_only(marks)).points, marks.sigma_mm])
+    return [
+        cell
+        for numbers, seen in zip(values.tolist(), marks.visible, strict=True)
+        for cell in [*("" if math.isnan(value) else f"{value:.3f}" for value in numbers), int(seen)]
+    ]
