@@ -64,7 +64,7 @@ def parse_table(text: str, is_header: Callable[[list[str]], bool]) -> Table | No
 def _table_from(lines: list[str], start: int, separator: str) -> Table:
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        rows = {start + reader.line_num: [cell.strip() for cell in row] for row in reader}
+        rows = dict([(start + reader.line_num, [cell.strip() for cell in row]) for row in reader])
     except csv.Error as error:
         raise ValueError(f"line {start + reader.line_num} has unbalanced quotation marks") from error
     header = rows.pop(min(rows))

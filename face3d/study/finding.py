@@ -7,6 +7,7 @@ from pathlib import Path
 
 from face3d.core.errors import InputError
 from face3d.io import files
+from face3d.io.scans import is_scan_file
 
 
 def find_scans(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[Path]:
@@ -30,8 +31,6 @@ def names_many(path: Path) -> bool:
 
 
 def _scans_at(path: Path) -> list[Path]:
-    from face3d.io.scans import is_scan_file
-
     if not names_many(path):
         return [path]
     # Path.glob takes no absolute pattern.

@@ -9,9 +9,12 @@ from typing import NamedTuple
 import face3d
 from face3d.core.errors import InputError
 from face3d.core.result import Result
+from face3d.core.scan import Scan
 from face3d.core.units import Unit
 from face3d.io import files
 from face3d.io.landmarks import SlicerSpace
+from face3d.io.scans.files import _read
+from face3d.io.scans.folder import Folder
 from face3d.study.settings import Settings
 
 
@@ -47,23 +50,27 @@ def work(job: Job) -> Done:
         raise InputError(f"{job.scan}: expected a scan, but there is no such file. Check the path.")
     # Taken first, so that a scan which changes meanwhile is done again next time.
     scan_checksum = files.checksum(job.scan)
-    inputs_checksum = _inputs_checksum(job, scan_checksum)
-    result = None if inputs_checksum == job.done_checksum else landmark(job.scan, job.settings)
+    scan, companions = _read_with_companions(job.scan)
+    inputs_checksum = _inputs_checksum(job, [scan_checksum, *sorted(map(files.checksum, companions))])
+    result = None if inputs_checksum == job.done_checksum else landmark(scan, job.settings)
     return Done(result, SlicerSpace.of(job.scan), scan_checksum, inputs_checksum)
 
 
-def landmark(scan: Path, settings: Settings) -> Result:
+def landmark(scan: Scan, settings: Settings) -> Result:
     """Run the pipeline."""
     return face3d.landmark(
         scan, texture=settings.texture, unit=settings.unit, model=settings.model, face=settings.face
     ).result
 
 
-def _inputs_checksum(job: Job, scan_checksum: str) -> str:
-    from face3d.io.scans import companion_files
+def _read_with_companions(path: Path) -> tuple[Scan, set[Path]]:
+    """Do the work of `read_scan` and `companion_files` with one parse, which can cost more than the rest."""
+    folder = Folder(path)
+    return _read(folder), {folder.location(member) for member in folder.found}
 
+
+def _inputs_checksum(job: Job, file_checksums: list[str]) -> str:
     settings = job.settings
-    companions = sorted(files.checksum(path) for path in companion_files(job.scan) if path.is_file())
     mm_per_unit = None if settings.unit is None else Unit.given(settings.unit).mm_per_unit
-    inputs = [scan_checksum, companions, settings.texture, mm_per_unit, settings.face, job.model_fingerprint]
+    inputs = [file_checksums, settings.texture, mm_per_unit, settings.face, job.model_fingerprint]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()

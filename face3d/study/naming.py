@@ -1,6 +1,7 @@
 """A name for each scan's results that no other scan has, in this run or an earlier one."""
 
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from face3d.core.errors import InputError
 from face3d.io import files, landmarks
 from face3d.io.landmarks.native import Origin
+from face3d.io.scans.files import extension
 
 TABLE_NAME = "study"
 
@@ -31,7 +33,7 @@ def path_from(folder: Path, scan: Path) -> str:
 
 def stem_of(scan: Path) -> str:
     """Return a scan's name without its suffix, which may be double, as in .abs.gz."""
-    return Path(scan.stem).stem if scan.suffix.lower() == ".gz" else scan.stem
+    return re.sub(rf"(?i)(?<=.){re.escape(extension(scan.name))}(\.gz)?$", "", scan.name)
 
 
 def assign_slots(scans: Sequence[Path], output: Path) -> list[Slot]:
@@ -44,7 +46,8 @@ def assign_slots(scans: Sequence[Path], output: Path) -> list[Slot]:
     origin_at = cache(lambda name: _origin_in(output / f"{name}.json"))
 
     def was_its(scan: Path, name: str) -> bool:
-        return bool(origin_at(name)) and _made_from(scan, origin_at(name), (output / name).parent)
+        origin = origin_at(name)
+        return origin is not None and _made_from(scan, origin, (output / name).parent)
 
     def choose(scan: Path) -> str:
         names = [name for name in _candidates(scan) if _key(name) not in taken]

@@ -65,27 +65,25 @@ class Store:
     def _merged(self, before: Saved | None, done: Done) -> Saved:
         """Put the job's answer in place of the earlier result, whose corrections live on."""
         origin = Origin(path_from(self.path().parent, self.scan), done.scan_checksum, done.inputs_checksum)
-        result = done.result or (before and before.result)
-        assert result is not None  # A job is skipped only for the sake of a saved result.
-        saved = Saved(
-            replace(result, source=str(self.scan)), done.space, origin, before.earlier if before else ()
-        )
-        if before is None or done.result is None:
-            return saved
-        if edits := edits_in(before.result.landmarks):
-            self._check_corrections_hold(before, saved)
-        result = replace(saved.result, landmarks=with_edits(result.landmarks, edits))
-        return replace(saved, result=result, earlier=(*before.earlier, before.result.landmarks))
-
-    def _check_corrections_hold(self, before: Saved, now: Saved) -> None:
-        assert before.origin and now.origin
-        old, new = before.result, now.result
-        same_face = apart_mm(old.landmarks.points, new.landmarks.points, new.unit.mm_per_unit) <= FARTHEST_MM
-        if before.origin.scan_checksum != now.origin.scan_checksum or not same_face:
-            raise InputError(
-                f"{self.path()} holds corrections made on another version of this scan, or another face in "
-                "it, and was not overwritten. Move it away to start afresh."
-            )
+        if done.result is None:
+            assert before  # A job is skipped only for the sake of a saved result.
+            return replace(before, result=replace(before.result, source=str(self.scan)), origin=origin)
+        result = replace(done.result, source=str(self.scan))
+        if before is None:
+            return Saved(result, done.space, origin)
+        old = before.result.landmarks
+        if edits := edits_in(old):
+            same_file = self.slot.origin and self.slot.origin.scan_checksum == done.scan_checksum
+            if (
+                not same_file
+                or apart_mm(old.points, result.landmarks.points, result.unit.mm_per_unit) > FARTHEST_MM
+            ):
+                raise InputError(
+                    f"{self.path()} holds corrections made on another version of this scan, or on another "
+                    "face in it, and was not overwritten. Move it away to start afresh."
+                )
+            result = replace(result, landmarks=with_edits(result.landmarks, edits))
+        return Saved(result, done.space, origin, (*before.earlier, old))
 
     def edited_files(self) -> list[Path]:
         """Return the files of corrections for this scan."""

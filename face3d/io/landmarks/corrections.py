@@ -117,5 +117,7 @@ def _is_as_exported(point: np.ndarray, state: Landmarks, index: int, mm_per_unit
 def _same(theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> bool:
     # MeshLab holds 32-bit floats and may save six digits, which is coarse for a scan far from the origin.
     rounded = [[float(f"{value:.6g}") for value in point] for point in (ours, ours.astype(np.float32))]
-    near = np.isclose(theirs, [ours, *rounded], rtol=0, atol=LEAST_MOVE_MM / mm_per_unit, equal_nan=True)
+    near = np.isclose(
+        theirs, np.vstack([ours, rounded]), rtol=0, atol=LEAST_MOVE_MM / mm_per_unit, equal_nan=True
+    )
     return bool(near.any(axis=0).all())

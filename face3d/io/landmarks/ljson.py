@@ -11,7 +11,7 @@ def encode(specimen: Specimen) -> str:
     entries = specimen.entries()
     group = {
         "labels": [{"label": name, "mask": [index]} for index, (name, _, _) in enumerate(entries)],
-        "landmarks": {"points": [position or [None] * 3 for _, position, _ in entries], "connectivity": []},
+        "landmarks": {"points": [position or (None,) * 3 for _, position, _ in entries], "connectivity": []},
     }
     return json.dumps({"version": 3, "groups": {"LJSON": group}}, indent=2) + "\n"
 

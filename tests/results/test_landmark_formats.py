@@ -1,0 +1,191 @@
+# ruff: noqa: E501 (a sample file reads best on one line)
+import json
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pytest
+
+from face3d import InputError, load_face, read_landmarks, read_specimens
+from face3d.core.schemes import SCHEMES
+from face3d.core.units import Unit
+from face3d.io import sheets
+from face3d.io.landmarks import morphologika, tps
+from face3d.io.landmarks.formats import WRITTEN
+from face3d.io.landmarks.specimen import Specimen
+
+from .examples import example_face, example_points
+
+SLICER_SCHEMA = Path(__file__).parents[3] / "shared/formats/data/markups-schema-v1.0.3.json"
+SUFFIXES = [entry.suffix for entry in WRITTEN.values()]
+NAN = [np.nan] * 3
+FCSV = "# Markups fiducial file version = 4.10\n# CoordinateSystem = {}\n"
+
+#: Files as other tools save them, with the names and points in each.
+FOREIGN = {
+    "excel.csv": ("\ufeffMy study\r\n\r\nLabel;X (mm);Y (mm);Z (mm)\r\na;1,5;2;3\r\n;;;\r\nb;NA;NA;NA\r\n", "ab", [[1.5, 2, 3], NAN]),
+    "tabs.CSV": ("z\ty\tx\n3\t2\t\N{MINUS SIGN}1\n", "0", [[-1, 2, 3]]),
+    "old.fcsv": (FCSV.format(0) + 'n,1,2,3,0,0,0,1,1,1,0,"a,b",,\n', ["a,b"], [[-1, -2, 3]]),
+    "new.fcsv": (FCSV.format("LPS") + "n,1,2,3,0,0,0,1,1,1,0,a,,,2,0\nm,1,2,3,0,0,0,1,1,1,0,b,,,3,0\n", "ab", [[1, 2, 3], NAN]),
+    "ras.mrk.json": (
+        '{"markups": [{"type": "Line"}, {"type": "Fiducial", "coordinateSystem": "RAS", "controlPoints": ['
+        '{"label": "a", "position": [1, 2, 3]}, {"label": "b", "position": [0, 0, 0], "positionStatus": "missing"}]}]}',
+        "ab",
+        [[-1, -2, 3], NAN],
+    ),
+    "picked.pp": (
+        '<!DOCTYPE PickedPoints>\n<PickedPoints><DocumentData><User name="u"/></DocumentData>'
+        '<point name="a" z="3" y="2" x="1e0"/><point x="0" y="0" z="0" active="0" name="b"/></PickedPoints>',
+        "ab",
+        [[1, 2, 3], NAN],
+    ),
+    "dig.tps": ("lm=2\r\n 1,5 2 3\r\nNA NA NA\r\nCURVES=1\r\nPOINTS=1\r\n9 9 9\r\nSCALE=2\r\n", "01", [[3, 4, 6], NAN]),
+    "morph.txt": ("[Individuals]\n1\n[landmarks]\n1\n[dimensions]\n3\n[rawpoints]\n'#1\n1\t2\t3\n[wireframe]\n1 1\n", "0", [[1, 2, 3]]),
+    "one.ljson": ('{"version": 1, "groups": [{"landmarks": [{"point": [1, 2, 3]}]}]}', "0", [[1, 2, 3]]),
+    "image.ljson": ('{"version": 2, "labels": [], "landmarks": {"points": [[10, 20]]}}', "0", [[20, 10]]),
+    "image.pts": ("version: 1\nn_points:  1\n{\n\n10 20\n}\n", "0", [[9, 19]]),
+    "editor.pts": ("Version 1.0\n2\nS0000 1 2 3\nS0001 9999 9999 9999\n", ["S0000", "S0001"], [[1, 2, 3], NAN]),
+    "plain.lm3": ("# 3D landmarks\r\n\r\n1 landmarks:\r\nNose tip\r\n1 2 3\r\n", ["Nose tip"], [[1, 2, 3]]),
+    "noted.lm3": ("# 3D landmarks\n* Notes\n2 of them\n\n1 landmarks:\nNose tip\n1 2 3\n", ["Nose tip"], [[1, 2, 3]]),
+    "face.bnd": ("17\t\t1\t\t2\t\t3\r\n", "0", [[1, 2, 3]]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_every_format_gives_back_the_exact_points(tmp_path, suffix, scheme):
+    face = example_face(example_points() / 1e7, unit=Unit(None, 1e7, "estimated"))
+    face.save(tmp_path / f"a{suffix}", scheme=scheme, include_inferred=True)
+    read = read_landmarks(tmp_path / f"a{suffix}", scheme=scheme)
+    assert read.names == face.scheme(scheme).names
+    np.testing.assert_array_equal(read.points, face.scheme(scheme).points)
+
+
+@pytest.mark.parametrize("suffix", [suffix for suffix in SUFFIXES if suffix != ".pts"])
+def test_unseen_points_are_marked_as_missing(tmp_path, suffix):
+    face = example_face()
+    face.save(tmp_path / f"a{suffix}")
+    read = read_landmarks(tmp_path / f"a{suffix}")
+    assert read.visible.tolist() == np.isfinite(read.points[:, 0]).tolist() == list(face.visible.values())
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".mrk.json", ".fcsv"])
+def test_included_points_are_still_told_from_seen_ones(tmp_path, suffix):
+    face = example_face()
+    face.save(tmp_path / f"a{suffix}", include_inferred=True)
+    assert read_landmarks(tmp_path / f"a{suffix}").visible.tolist() == list(face.visible.values())
+
+
+def test_pts_needs_leave_to_write_unseen_points(tmp_path):
+    with pytest.raises(InputError, match=r"cannot mark the 2 points.*--include-inferred"):
+        example_face().save(tmp_path / "a.pts")
+    assert not (tmp_path / "a.pts").exists()
+    example_face().save(tmp_path / "a.pts", scheme="m7")
+    assert len(read_landmarks(tmp_path / "a.pts")) == 7
+
+
+@pytest.mark.skipif(not SLICER_SCHEMA.exists(), reason="needs Slicer's schema")
+@pytest.mark.parametrize("include_inferred", [False, True])
+def test_slicer_output_meets_slicers_schema(tmp_path, include_inferred):
+    example_face().save(tmp_path / "a.mrk.json", include_inferred=include_inferred)
+    document, schema = (json.loads(path.read_text()) for path in (tmp_path / "a.mrk.json", SLICER_SCHEMA))
+    jsonschema.validate(document, schema)
+    document["markups"][0]["controlPoints"][0]["positionStatus"] = "missing"
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(document, schema)
+
+
+@pytest.mark.parametrize(
+    ("header", "system", "scale"),
+    [("# made", "LPS", 1), ("# SPACE=RAS", "RAS", 1), ("# Scale: 1 unit = 1000.000000 mm", "LPS", 1000)],
+)
+def test_slicer_points_land_on_the_mesh_even_when_it_is_out_of_reach(tmp_path, header, system, scale):
+    scan = tmp_path / "a.obj"
+    scan.write_text(f"{header}\nv 0 0 0\n")
+    face = example_face(source=str(scan))
+    face.save(tmp_path / "a.json")
+    scan = scan.rename(tmp_path / "moved.obj")
+    load_face(tmp_path / "a.json").save(tmp_path / "a.mrk.json")
+    (markup,) = json.loads((tmp_path / "a.mrk.json").read_text())["markups"]
+    assert markup["coordinateSystem"] == system
+    np.testing.assert_allclose(markup["controlPoints"][0]["position"], scale * face["glabella"])
+    np.testing.assert_allclose(
+        read_landmarks(tmp_path / "a.mrk.json", scan=scan)["glabella"], face["glabella"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("writer", "suffix", "keywords"),
+    [(tps, ".tps", ["SCALE", "ID=", "LM"]), (morphologika, ".txt", ["landmarks", "names", "group s"])],
+)
+def test_specimen_names_hide_the_words_that_geomorph_searches_for(tmp_path, writer, suffix, keywords):
+    name, landmarks = "\n50%41 ".join(keywords), example_face().scheme("m7")
+    plain, awkward = (writer.encode(*[Specimen(landmarks, text)] * 2) for text in ("a", name))
+    assert [awkward.count(word) for word in keywords] == [plain.count(word) for word in keywords]
+    (tmp_path / f"a{suffix}").write_text(awkward)
+    assert [specimen.name for specimen in read_specimens(tmp_path / f"a{suffix}")] == [name] * 2
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_files_from_other_tools(tmp_path, name):
+    text, names, points = FOREIGN[name]
+    (tmp_path / name).write_bytes(text.encode())
+    read = read_landmarks(tmp_path / name)
+    assert read.names == tuple(names)
+    np.testing.assert_array_equal(read.points, points)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.doc", "", r"ends in \.json, \.csv"),
+        ("a.csv", "\xff", "UTF-8"),
+        ("a.csv", "1,2,3", "headings x, y and z"),
+        ("a.csv", "x,y,z", "no points"),
+        ("a.csv", "x,y,z,x\n1,2,3,4", "exactly one column"),
+        ("a.csv", "x,y,z\n1,5,2,3", "line 2 has 4 cells"),
+        ("a.csv", 'x,y,z\n"1,2,3', "quotation marks"),
+        ("a.csv", "x;y;z\n1,234;2.5;3", "mix decimal points and commas"),
+        ("a.csv", "x,y,z\n1,inf,3", "line 2, 'inf' is not a number"),
+        ("a.csv", "x,y,z\n1,2", "only some of x, y and z"),
+        ("a.csv", "x,y,z,seen\n1,2,3,maybe", "seen is 'maybe'"),
+        ("a.csv", "x,y,z,format_version\n1,2,3,2", "newer face3d"),
+        ("a.fcsv", "a,1,2,3,1,1", "version line"),
+        ("a.fcsv", FCSV.format(0) + "a,1,2,3", "4 comma-separated fields"),
+        ("a.fcsv", FCSV.format(2) + "n,1,2,3,0,0,0,1,1,1,0,a,,", "not LPS or RAS"),
+        ("a.pp", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),
+        ("a.pp", "<a/>", "root is 'a'"),
+        ("a.tps", "", "no points"),
+        ("a.tps", "LM3=99999999999\n1 2 3", "announces '99999999999' points and holds 1"),
+        ("a.tps", "LM3=2\n1 2 3\n1 2", "three coordinates"),
+        ("a.tps", "LM3=1\n1 2 3\nSCALE=0", "SCALE"),
+        ("a.tps", "LM3=1\n1 2 3\nLM3=1\n1 2 3", "received 2. Use read_specimens"),
+        ("a.txt", "[individuals]\nmany", "not a count"),
+        ("a.txt", "[individuals]\n99999999999\n[landmarks]\n1\n[rawpoints]\n1 2 3", "announces 99999999999"),
+        ("a.ljson", '{"version": 4}', "not 1, 2 or 3"),
+        ("a.pts", "n_points: 1\n{\n1 2 3", "closing brace"),
+        ("a.pts", "1\n1 2 3 4", "version and a count"),
+        ("a.lm3", "#\n\n1\nNose tip", "pairs of lines"),
+        ("a.bnd", "1 2 3", "vertex index"),
+    ],
+)
+def test_bad_files_are_refused_by_name_and_cause(tmp_path, name, text, message):
+    (tmp_path / name).write_bytes(text.encode("latin-1"))
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        read_landmarks(tmp_path / name)
+
+
+def test_bad_requests_are_refused(tmp_path, monkeypatch):
+    path = tmp_path / "a.tps"
+    with pytest.raises(InputError, match="there is none"):
+        read_landmarks(path)
+    with pytest.raises(InputError, match="ends in"):
+        example_face().save(tmp_path / "a.lm3")
+    example_face().save(path)
+    with pytest.raises(InputError, match=r"the 7 points of m7.*received 33"):
+        read_landmarks(path, scheme="m7")
+    with pytest.raises(InputError, match="scan that the landmarks belong to"):
+        read_landmarks(path, scan=tmp_path / "a.obj")
+    monkeypatch.setattr(sheets, "MAX_TEXT_BYTES", 10)
+    with pytest.raises(InputError, match="at most"):
+        read_landmarks(path)

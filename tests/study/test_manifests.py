@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+
+from face3d import InputError, landmark_study
+from face3d.study.manifest import read_manifest
+
+from .standin import read_table, write_scan
+
+pytestmark = pytest.mark.usefixtures("lab")
+SCANS = [Path("scans/v1/a.obj"), Path("scans/v2/a.obj"), Path("scans/Zoe\u0308.ply")]
+
+
+def read(text):
+    Path("people.csv").write_bytes(text.encode())
+    return read_manifest(Path("people.csv"), SCANS)
+
+
+def test_labels_join_every_table():
+    for name in ["a", "two", "vase", "unlisted"]:
+        write_scan(f"scans/{name}.xyz")
+    Path("scans/people.csv").write_text(
+        "file,subject,visit,age,sex,group,status,face\n"
+        "a,007,1,0.5,F,cleft lip,=x,\ntwo,8,1,30,M,control,,1\nvase,9,,,,,,\ngone,10,,,,,,\n"
+    )
+    study = landmark_study("scans", manifest="scans/people.csv", formats="csv,morphologika", jobs=2)
+    rows = {Path(row["scan"]).stem: row for row in read_table()}
+    assert {name: row["subject"] for name, row in rows.items()} == {
+        "a": "007",
+        "two": "8",
+        "vase": "9",
+        "unlisted": "",
+    }
+    assert (rows["a"]["manifest_status"], rows["a"]["status"], rows["two"]["status"]) == ("'=x", "ok", "ok")
+    for name, text in [
+        ("a.csv", "007,1,0.5,F,cleft lip"),
+        ("study.tps", "subject: 007"),
+        ("study.txt", "007 1 0.5 F"),
+    ]:
+        assert text in Path("landmarks", name).read_text()
+    assert "line 5: no scan" in study.warnings[0] and "unlisted.xyz" in study.warnings[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,age\nscans/v1/a.obj,1.5\nscans/v2/a.obj,2\nZoë.ply,3\n",
+        "\ufeffClinic;;\r\n\r\nFile name; AGE ;\r\nV1\\a.OBJ;1,5;\r\n;;\r\nv2/a;2;\r\nzoë;3;\r\n",
+        'age\tpath\n3\t"Zoë.ply"\n1.5\t./scans/v1/a.obj\n2\tv2/a.obj\n2\tv2/a.obj',
+    ],
+)
+def test_manifests_as_people_save_them(text):
+    manifest = read(text)
+    assert [manifest.entry(scan).labels for scan in SCANS] == [{"age": age} for age in ("1.5", "2", "3")]
+    assert not manifest.warnings
+
+
+def test_an_age_in_months_keeps_its_heading():
+    assert read("file,Age (months)\nZoë,3").columns == ("Age (months)",)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("subject,age\n1,2", "none is 'file'"),
+        ("file,age,Age\nZoë,1,2", "'age' twice"),
+        ("file,age\nZoë,1,5", "line 2 has 3 cells"),
+        ("file,age\na.obj,1", "line 2: a.obj may be"),
+        ("file,age\nZoë,1\nZoë.ply,2", "line 3: an earlier row"),
+        ("file,age\nb.obj,1", "none does"),
+        ("file,unit\nZoë,ft", "line 2: Expected a unit"),
+        ("file,face\nZoë,left", "line 2: expected a face's number"),
+    ],
+)
+def test_unclear_manifests_are_refused(text, message):
+    with pytest.raises(InputError, match=f"people.csv.*{message}"):
+        read(text)
