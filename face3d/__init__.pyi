@@ -15,6 +15,7 @@ from .pipeline import landmark as landmark
 from .pipeline import landmark_all as landmark_all
 from .streams.sources import open_stream as open_stream
 from .streams.sources.folder import write_recording as write_recording
+from .streams.sources.live import LiveStream as LiveStream
 from .streams.sources.stream import Stream as Stream
 from .streams.sources.stream import StreamError as StreamError
 from .study.batch import landmark_study as landmark_study

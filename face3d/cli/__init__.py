@@ -7,6 +7,7 @@ import typer
 
 from face3d.cli.landmark import landmark
 from face3d.cli.terminal import complain
+from face3d.cli.track import track
 from face3d.core.errors import Face3dError
 
 # Typer's own tracebacks can print local variables, which here are people's faces.
@@ -32,6 +33,7 @@ def options(
 
 # One line for each command, in the order of the help.
 app.command()(landmark)
+app.command()(track)
 
 
 def main() -> None:

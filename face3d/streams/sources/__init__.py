@@ -1,15 +1,67 @@
 """Recordings and live cameras, one module each."""
 
 import os
+import re
+from functools import partial
 from pathlib import Path
 
 from face3d.core.errors import InputError
-from face3d.streams.sources import folder
+from face3d.streams.sources import (
+    azure_live,
+    azure_mkv,
+    biwi,
+    fakenect,
+    folder,
+    kinect_live,
+    realsense_file,
+    realsense_live,
+    record3d,
+    tum,
+)
 from face3d.streams.sources.stream import ImageChoice, Stream
+
+# TUM's folders have a depth/ too, so they come before the plain ones.
+_RECORDINGS = (azure_mkv, realsense_file, record3d, fakenect, biwi, tum, folder)
+_CAMERAS = {
+    "kinect": kinect_live.connect,
+    "azure": azure_live.connect,
+    "azure-wide": partial(azure_live.connect, depth_mode="WFOV_2X2BINNED"),
+    "realsense": realsense_live.connect,
+}
 
 
 def open_stream(source: str | os.PathLike[str], *, image: ImageChoice = "auto") -> Stream:
-    """Open a recording."""
-    if folder.matches(Path(source)):
-        return folder.read(Path(source), image)
-    raise InputError(f"{source}: expected a folder with camera.json and depth/.")
+    """Open a recording or a live camera.
+
+    Parameters
+    ----------
+    source : str or path
+        An Azure Kinect .mkv, RealSense .bag or .db3, or Record3D .r3d file; a fakenect, BIWI or TUM folder,
+        or one with camera.json and depth/. Or a camera: "kinect", "azure", "azure-wide" or "realsense", with
+        ":1" for the second of its kind. A file or folder of the same name comes before a camera.
+    image : {"auto", "color", "infrared", "none"}
+        What to put in `Frame.color`. "auto" takes colour if it is calibrated, or else clean infrared.
+
+    Returns
+    -------
+    Stream
+        An iterator of `Frame`, with depth in millimetres. If the recording is cut short or the camera is
+        unplugged, it raises `StreamError` after the last sound frame.
+    """
+    path = Path(source)
+    if path.exists():
+        return _open_recording(path, image)
+    camera = re.fullmatch(r"([a-z-]+)(?::(\d{1,3}))?", source) if isinstance(source, str) else None
+    if camera and camera[1] in _CAMERAS:
+        return _CAMERAS[camera[1]](int(camera[2] or 0), image)
+    raise InputError(f"{source}: no such file or folder, nor a camera among {', '.join(_CAMERAS)}.")
+
+
+def _open_recording(path: Path, image: ImageChoice) -> Stream:
+    for reader in _RECORDINGS:
+        if reader.matches(path):
+            return reader.read(path, image)
+    raise InputError(
+        f"{path}: expected an .mkv, .bag, .db3 or .r3d recording, or a folder with depth/ and camera.json, "
+        "INDEX.txt (fakenect), depth.cal (BIWI) or depth.txt (TUM)."
+    )

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,13 @@ from PIL import Image
 
 from face3d.core.errors import InputError
 from face3d.core.frame import Frame
-from face3d.streams.sources.calibration import VERSION, Calibration
+from face3d.streams.sources.calibration import VERSION, Calibration, mm_per_step
 from face3d.streams.sources.reading import (
     CUT_SHORT,
     expecting,
     files_in_order,
     numbers_in,
-    read_image,
+    read_frame,
     read_json,
 )
 from face3d.streams.sources.stream import Frames, ImageChoice, Stream, choose_image
@@ -45,21 +46,15 @@ def read(folder: Path, image: ImageChoice) -> Stream:
         calibration = Calibration.from_json(record)
         changes = {stem: Calibration.from_json(new) for stem, new in dict(record.get("changes", {})).items()}
         times = _times(record, depths)
-        mm_per_step = 1000 / _positive(record, "depth_scale", 1000)
+        step_mm = mm_per_step(record, 1000)
 
     def frames() -> Frames:
         current = calibration
         for path, picture, time_s in zip(depths, pictures, times, strict=False):
             current = changes.get(path.stem, current)
-            cameras = (
-                Calibration(current.camera, camera_name=current.camera_name)
-                if kind == "infrared"
-                else current
-            )
-            depth, color = read_image(path), picture and read_image(picture)
-            with expecting(path, "a depth image"):
-                frame = cameras.frame(_in_mm(depth, mm_per_step), color, time_s)
-            yield frame
+            if kind == "infrared":  # The depth camera itself takes it.
+                current = replace(current, color_camera=None, depth_to_color=None)
+            yield read_frame(current, path, step_mm, picture, time_s)
         if len(times) > len(depths):
             raise InputError(
                 f"{folder}: expected {len(times)} depth images, one for each timestamp. {CUT_SHORT}"
@@ -139,9 +134,14 @@ def _pictures(folder: Path, depths: list[Path], image: ImageChoice) -> tuple[str
 
 def _times(record: dict[str, Any], depths: list[Path]) -> list[float | None]:
     if record.get("timestamps_s") is None:
-        fps = _positive(record, "fps", 30) if "fps" in record else None
-        return [fps and index / fps for index in range(len(depths))]
+        if "fps" not in record:
+            return [None] * len(depths)
+        if not 0 < (fps := float(record["fps"])) < np.inf:
+            raise InputError(f"Expected a positive fps, received {fps}.")
+        return [index / fps for index in range(len(depths))]
     times = [None if time_s is None else float(time_s) for time_s in record["timestamps_s"]]
+    if not np.isfinite([time_s for time_s in times if time_s is not None]).all():
+        raise InputError("Expected finite timestamps_s. Write null for a time that is not known.")
     only_the_end_is_lost = len(times) > len(depths) and numbers_in(depths[-1])[-1:] == (len(depths) - 1,)
     if len(times) != len(depths) and not only_the_end_is_lost:
         raise InputError(
@@ -149,19 +149,6 @@ def _times(record: dict[str, Any], depths: list[Path]) -> list[float | None]:
             "Correct timestamps_s, or remove it."
         )
     return times
-
-
-def _positive(record: dict[str, Any], key: str, default: float) -> float:
-    value = float(record.get(key, default))
-    if not 0 < value < np.inf:
-        raise InputError(f"Expected a positive {key}, received {value}.")
-    return value
-
-
-def _in_mm(depth: np.ndarray, mm_per_step: float) -> np.ndarray:
-    if depth.itemsize == 1:
-        raise InputError("Expected 16-bit or float depth, received an 8-bit picture. Export the raw depth.")
-    return depth if mm_per_step == 1 else depth * np.float32(mm_per_step)
 
 
 def _write_images(frame: Frame, folder: Path, stem: str) -> None:

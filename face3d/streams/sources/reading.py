@@ -11,8 +11,15 @@ import numpy as np
 from PIL import Image
 
 from face3d.core.errors import InputError
+from face3d.core.frame import Frame
+from face3d.streams.sources.calibration import Calibration
 
 CUT_SHORT = "It may be damaged or cut short."
+
+
+def cut_short(name: object) -> InputError:
+    """Return the error for a recording that has lost its end."""
+    return InputError(f"{name}: the recording is cut short. Its recorder was interrupted, or its copying.")
 
 
 @contextmanager
@@ -37,6 +44,27 @@ def read_json(path: Path) -> dict[str, Any]:
     """Return the object in a JSON file."""
     with expecting(path, "a JSON object"):
         return {**json.loads(path.read_bytes())}
+
+
+def read_lines(path: Path) -> list[str]:
+    """Return a text file's lines, stripped."""
+    with expecting(path, "UTF-8 text"):
+        return [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+
+
+def read_frame(
+    calibration: Calibration, depth: Path, mm_per_step: float, picture: Path | None, time_s: float | None
+) -> Frame:
+    """Return the frame of a depth image file and its partner."""
+    steps, color = read_image(depth), None if picture is None else read_image(picture)
+    with expecting(depth, "a depth image"):
+        if steps.itemsize == 1:
+            raise InputError(
+                "Expected 16-bit or float depth, received an 8-bit picture. Export the raw depth."
+            )
+        return calibration.frame(
+            steps if mm_per_step == 1 else steps * np.float32(mm_per_step), color, time_s
+        )
 
 
 def read_image(source: Path | IO[bytes], name: object = None) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What every source returns: an iterator of frames that can be closed."""
 
+import weakref
 from collections.abc import Generator, Sequence
 from typing import Literal, Self, get_args
 
@@ -40,6 +41,7 @@ class Stream:
     ) -> None:
         self.name, self.frame_count, self.notes = name, frame_count, tuple(notes)
         self._frames = frames
+        weakref.finalize(self, frames.close)  # At exit too: a driver that outlives Python crashes it.
         # Reading one frame now makes an unusable source fail on opening, before any output is created.
         self._first = next(frames, None)
         if self._first is None:
