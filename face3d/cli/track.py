@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -66,7 +66,8 @@ def track(
     with open_stream(source, image=image.value) as stream, _stop_requests() as stop:
         for note in stream.notes:
             complain(note)
-        _run(stream, tracker, outputs, frames, stop)
+        with suppress(KeyboardInterrupt):
+            _run(stream, tracker, outputs, frames, stop)
     if stop.is_set():
         complain("Stopped on request.")
         raise typer.Exit(0 if stream.live else _INTERRUPTED)  # A live camera has no other end.
@@ -112,7 +113,7 @@ def _progress(outputs: Outputs) -> "Progress":
 
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """Make Ctrl-C wait for the end of the frame, so that no line is cut in half. A second one does not wait."""
+    """Make the first Ctrl-C wait for the end of the frame, so that no line is cut in half."""
     asked = threading.Event()
 
     def ask(*_: object) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from face3d.streams.sources.stream import ImageChoice, Stream
 
 # TUM's folders have a depth/ too, so they come before the plain ones.
 _RECORDINGS = (azure_mkv, realsense_file, record3d, fakenect, biwi, tum, folder)
-_CAMERAS = {
+_CAMERAS: dict[str, Callable[[int, ImageChoice], Stream]] = {
     "kinect": kinect_live.connect,
     "azure": azure_live.connect,
     "azure-wide": partial(azure_live.connect, depth_mode="WFOV_2X2BINNED"),

@@ -57,6 +57,8 @@ def _calibration(container: Any, tracks: dict[str, Any], kind: str) -> Calibrati
             "Expected a DEPTH track and calibration.json, as k4arecorder writes with its depth camera on; "
             f"received the tracks {list(tracks)} and the attachments {list(files)}."
         )
+    if not (layout := tracks["DEPTH"].format.name).startswith("gray16"):
+        raise InputError(f"Expected 16-bit depth, received {layout}. Use the recording as it was made.")
     color_mode = tracks["COLOR"].metadata["K4A_COLOR_MODE"].rpartition("_")[2] if kind == "color" else None
     depth_mode = tracks["DEPTH"].metadata["K4A_DEPTH_MODE"]
     return factory_calibration(files["calibration.json"].decode(), depth_mode, color_mode)

@@ -55,7 +55,8 @@ def _camera(file: Path) -> tuple[Camera, np.ndarray]:
     with expecting(file, "a BIWI calibration"):
         matrix, lens, rotation, translation = np.split(np.array(words[:25], float), [9, 13, 22])
         pose = compose(rotation.reshape(3, 3), translation.reshape(3))
-        return Camera(*matrix[[0, 4, 2, 5]].tolist(), distortion=lens.tolist()), pose
+        fx, _, cx, _, fy, cy, *_ = matrix.tolist()
+        return Camera(fx, fy, cx, cy, lens.tolist()), pose
 
 
 def _depth(path: Path) -> np.ndarray:

@@ -78,9 +78,7 @@ def mm_per_step(record: dict[str, Any], default_steps_per_m: float) -> float:
     """Return the millimetres in one step of a depth image, from the key depth_scale."""
     steps_per_m = float(record.get("depth_scale", default_steps_per_m))
     if not 1 <= steps_per_m < np.inf:
-        raise InputError(
-            f"Expected depth_scale in steps per metre, 1000 for millimetres; received {steps_per_m}."
-        )
+        raise InputError(f"Expected depth_scale in steps per metre, such as 1000; received {steps_per_m}.")
     return 1000 / steps_per_m
 
 
@@ -89,7 +87,7 @@ def camera_of_columns(matrix: list[float]) -> Camera:
     fx, _, zero_x, _, fy, zero_y, cx, cy, _ = map(float, matrix)
     if zero_x or zero_y:
         raise InputError(
-            f"Expected the intrinsic matrix column by column, [fx, 0, 0, 0, fy, 0, cx, cy, 1], received {matrix}."
+            f"Expected intrinsics column by column, [fx, 0, 0, 0, fy, 0, cx, cy, 1], received {matrix}."
         )
     return Camera(fx, fy, cx, cy)
 

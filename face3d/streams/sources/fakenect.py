@@ -37,7 +37,7 @@ def read(folder: Path, image: ImageChoice) -> Stream:
 def _index(file: Path) -> tuple[list[Shot], bool]:
     """Return the images listed, and whether the last line is whole. A killed recorder leaves half of one."""
     lines = [line for line in read_lines(file) if line]
-    shots = []
+    shots: list[Shot] = []
     for number, line in enumerate(lines, 1):
         entry = _ENTRY.fullmatch(line)
         if entry is None and number == len(lines) > 1:

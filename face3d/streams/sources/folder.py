@@ -107,13 +107,13 @@ def _calibration_file(folder: Path) -> Path:
         if (folder / name).is_file():
             return folder / name
     raise InputError(
-        f"{folder}: expected camera.json or Open3D's intrinsic.json beside depth/. Write a camera.json with the "
-        'intrinsics in pixels, such as {"fx": 525, "fy": 525, "cx": 319.5, "cy": 239.5}.'
+        f"{folder}: expected camera.json or Open3D's intrinsic.json beside depth/. Write a camera.json "
+        'with the intrinsics in pixels, such as {"fx": 525, "fy": 525, "cx": 319.5, "cy": 239.5}.'
     )
 
 
 def _pictures(folder: Path, depths: list[Path], image: ImageChoice) -> tuple[str, list[Path | None]]:
-    """Return the kind of image chosen and each depth image's partner, matched by the numbers in their names."""
+    """Return the kind of image chosen, and each depth image's partner by the numbers in their names."""
     found = {
         kind: files
         for kind, names in _IMAGE_FOLDERS.items()

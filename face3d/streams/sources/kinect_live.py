@@ -23,7 +23,7 @@ _NAME = "Kinect"
 
 
 def connect(index: int, image: ImageChoice) -> LiveStream:
-    """Start the camera. The driver turns depth into millimetres, and registers it, by the device's constants."""
+    """Start the camera. The driver makes registered millimetres from the device's own constants."""
     freenect = require("freenect", "kinect")
     # libfreenect's simulator, at least in version 0.5, aborts the process in any mode but the raw one.
     simulated = os.environ.get("FAKENECT_PATH")

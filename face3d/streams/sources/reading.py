@@ -25,15 +25,16 @@ def cut_short(name: object) -> InputError:
 @contextmanager
 def expecting(name: object, content: str, *library_errors: type[Exception]) -> Iterator[None]:
     """Turn the errors of parsing a file into one that names it."""
+    unreadable: tuple[type[Exception], ...] = (IndexError, TypeError, ValueError, OSError, *library_errors)
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+        raise InputError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from error
     except KeyError as error:
         raise InputError(f"{name}: expected {content}, but {error} is missing.") from error
     except FileNotFoundError as error:
         raise InputError(f"{name}: expected {content}, but the file is missing.") from error
-    except (IndexError, TypeError, ValueError, OSError, *library_errors) as error:
+    except unreadable as error:
         reason = " ".join(str(error).split())
         raise InputError(
             f"{name}: expected {content}, but could not read it ({reason}). {CUT_SHORT}"

@@ -4,7 +4,7 @@ import sqlite3
 import struct
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ def read(path: Path, image: ImageChoice) -> Stream:
             playback, whole = _loaded(rs.context(_OFFLINE), path, opened)
             playback.set_real_time(False)
             playback.pause()  # Or the first sensor to start would play on without the other.
-        camera = RealSense(rs, playback, str(path), image)
+            camera = RealSense(rs, playback, str(path), image)
         files = opened.pop_all()
     duration_s = playback.get_duration().total_seconds()
 
@@ -71,13 +71,12 @@ def _shots(sensors: Sensors, playback: Any, duration_s: float) -> Iterator[Shot]
 
 
 def _loaded(context: Any, path: Path, opened: ExitStack) -> tuple[Any, bool]:
-    """Return the playback device, and whether the file is whole. The SDK refuses one that is not."""
-    try:
-        return context.load_device(str(path)), True
-    except RuntimeError:
-        folder = opened.enter_context(
-            tempfile.TemporaryDirectory(prefix="face3d-", ignore_cleanup_errors=True)
-        )
-        copy = Path(folder) / f"recording{path.suffix.lower()}"
-        _REPAIRS[copy.suffix](path, copy)
-        return context.load_device(str(copy)), False
+    """Return the playback device, and whether the file is whole."""
+    # The SDK refuses a file that has lost its end, or, if the loss is small, plays it without a word.
+    if not ros_repair.is_short_db3(path):
+        with suppress(RuntimeError):
+            return context.load_device(str(path)), True
+    folder = opened.enter_context(tempfile.TemporaryDirectory(prefix="face3d-", ignore_cleanup_errors=True))
+    copy = Path(folder) / f"recording{path.suffix.lower()}"
+    _REPAIRS[copy.suffix](path, copy)
+    return context.load_device(str(copy)), False

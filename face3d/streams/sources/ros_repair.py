@@ -5,6 +5,7 @@ import sqlite3
 import struct
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
@@ -12,10 +13,23 @@ from face3d.core.extras import require
 
 Fields = dict[bytes, bytes]
 
+_DB3_TABLES = """
+    CREATE TABLE topics (id INTEGER PRIMARY KEY, name, type, serialization_format, offered_qos_profiles);
+    CREATE TABLE messages (id INTEGER PRIMARY KEY, topic_id INTEGER, timestamp INTEGER, data);
+    CREATE INDEX timestamp_idx ON messages (timestamp);
+"""
 _BAG_MAGIC = b"#ROSBAG V2.0\n"
 _HEADER, _INDEX, _CHUNK, _CHUNK_INFO, _CONNECTION = b"\3", b"\4", b"\5", b"\6", b"\7"
 _MESSAGE = b"\2"
 _UINT32 = struct.Struct("<I")
+
+
+def is_short_db3(path: Path) -> bool:
+    """Tell whether a file is an SQLite database with fewer pages than its header says."""
+    with path.open("rb") as file:
+        magic, page_size, pages = struct.unpack(">16sH10xI", file.read(32))
+    page_size = 65536 if page_size == 1 else page_size
+    return magic == b"SQLite format 3\0" and path.stat().st_size < page_size * pages
 
 
 def copy_db3(source: Path, target: Path) -> None:
@@ -23,23 +37,20 @@ def copy_db3(source: Path, target: Path) -> None:
     address = f"{source.absolute().as_uri()}?immutable=1"
     with closing(sqlite3.connect(address, uri=True)) as old, closing(sqlite3.connect(target)) as new:
         old.execute("PRAGMA writable_schema = ON")  # Lets SQLite read a file shorter than its header says.
-        new.execute(
-            "CREATE TABLE topics (id INTEGER PRIMARY KEY, name, type, serialization_format, offered_qos_profiles)"
-        )
-        new.execute(
-            "CREATE TABLE messages (id INTEGER PRIMARY KEY, topic_id INTEGER, timestamp INTEGER, data)"
-        )
-        new.execute("CREATE INDEX timestamp_idx ON messages (timestamp)")
-        for table, slots in (("topics", "?, ?, ?, ?, ?"), ("messages", "?, ?, ?, ?")):
-            new.executemany(f"INSERT INTO {table} VALUES ({slots})", _readable_rows(old, table))
+        new.executescript(_DB3_TABLES)
+        new.executemany("INSERT INTO topics VALUES (?, ?, ?, ?, ?)", _readable_rows(old, "topics"))
+        # SQLite fills up a page that is cut with zeros, so the last message may be spoilt.
+        messages = (row for row, _ in pairwise(_readable_rows(old, "messages")))
+        new.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", messages)
         new.commit()
 
 
 def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[tuple[object, ...]]:
-    # One query a row, since a cursor reads ahead and would lose the last sound one.
-    query, last = f"SELECT * FROM {table} WHERE id > ? ORDER BY id LIMIT 1", 0
+    last = 0
     with suppress(sqlite3.DatabaseError):
-        while row := database.execute(query, [last]).fetchone():
+        for row in database.execute(f"SELECT * FROM {table} ORDER BY id"):
+            if row[0] <= last or None in row:
+                return
             yield row
             last = row[0]
 
