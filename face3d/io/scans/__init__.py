@@ -2,7 +2,15 @@
 
 from face3d.io.scans.files import companion_files, is_scan_file, read_scan
 from face3d.io.scans.objects import as_scan
-from face3d.io.scans.ply_writer import write_ply
+from face3d.io.scans.ply_writer import ply_bytes, write_ply
 from face3d.io.scans.range_image import read_range_image
 
-__all__ = ["as_scan", "companion_files", "is_scan_file", "read_range_image", "read_scan", "write_ply"]
+__all__ = [
+    "as_scan",
+    "companion_files",
+    "is_scan_file",
+    "ply_bytes",
+    "read_range_image",
+    "read_scan",
+    "write_ply",
+]

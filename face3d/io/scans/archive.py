@@ -9,7 +9,7 @@ from pathlib import Path
 
 from face3d.core.errors import InputError
 from face3d.core.scan import Scan
-from face3d.io.scans.files import GENERAL_PURPOSE, READERS, extension, parse
+from face3d.io.scans.files import GENERAL_PURPOSE, READERS, extension, parse, reading
 from face3d.io.scans.folder import Folder
 from face3d.io.scans.limits import check_expansion, check_limit, truncated
 
@@ -60,16 +60,15 @@ class _Archive(Folder):
 
     def read(self, member: str) -> bytes:
         entry = self._entries[member]
-        # Python unpacks the other methods without regard to the stated size.
-        if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InputError(
-                f"expected {member!r} deflated and without a password. Unpack the archive first."
-            )
-        try:
-            with self._zip.open(entry) as stream:
-                return stream.read(entry.file_size + 1)
-        except _DAMAGE as error:
-            raise truncated(f"{member!r} to unpack") from error
+        with reading(str(self.path)):  # an image is read long after the scan
+            # Python unpacks the other methods without regard to the stated size.
+            if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InputError(f"expected {member!r} deflated and without a password. Unpack the archive.")
+            try:
+                with self._zip.open(entry) as stream:
+                    return stream.read(entry.file_size + 1)
+            except _DAMAGE as error:
+                raise truncated(f"{member!r} to unpack") from error
 
     def _names(self, directory: str) -> Iterable[str]:
         prefix = posixpath.join(directory, "")

@@ -144,13 +144,13 @@ def _read(folder: Folder) -> Scan:
 def _reader(suffix: str) -> ModuleType:
     if suffix in _CLOSED:
         raise InputError(
-            f"{suffix} is a closed format. In the {_CLOSED[suffix]} software, export the scan as OBJ with its "
-            "texture, and use that."
+            f"{suffix} is a closed format. In the {_CLOSED[suffix]} software, export the scan as OBJ with "
+            "its texture, and use that."
         )
     if suffix in (".png", ".tif", ".tiff", ".pgm"):
         raise InputError(
-            "expected a scan, received an image. For a range image, give its pixel size in a .range.json file "
-            "or to read_range_image."
+            "expected a scan, received an image. For a range image, give its pixel size in a .range.json "
+            "file or to read_range_image."
         )
     if suffix not in READERS:
         raise InputError(

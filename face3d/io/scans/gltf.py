@@ -1,6 +1,6 @@
 """glTF 2, as .glb or .gltf, plain or Draco-compressed."""
 
-from functools import cache, partial
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -75,6 +75,10 @@ class _Scene:
         names = {"POSITION", "COLOR_0", uv_name} & primitive["attributes"].keys()
         unpack = self._draco if _DRACO in primitive.get("extensions", {}) else self._plain
         arrays, triangles = unpack(primitive, names)
+        for name in names - {"COLOR_0"}:
+            arrays[name] = normalised(
+                arrays[name], self.document.entry("accessors", primitive["attributes"][name])
+            )
         # Primitives can share one buffer, so their sum is not bounded by the file's size.
         self.vertices, self.triangles = (
             self.vertices + len(arrays["POSITION"]),
@@ -98,16 +102,14 @@ class _Scene:
 
     def _draco(self, primitive: dict[str, Any], names: set[str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
         packed, draco = primitive["extensions"][_DRACO], require("DracoPy", "formats")
-        accessors = {name: self.document.entry("accessors", primitive["attributes"][name]) for name in names}
-        check_limit(accessors["POSITION"]["count"], "vertices")
+        check_limit(
+            self.document.entry("accessors", primitive["attributes"]["POSITION"])["count"], "vertices"
+        )
         try:
             mesh = draco.decode(bytes(self.document.view(packed["bufferView"])))
         except (draco.FileTypeException, RuntimeError, MemoryError) as error:
             raise malformed("whole Draco data", error) from error
-        arrays = {
-            name: normalised(mesh.get_attribute_by_unique_id(packed["attributes"][name])["data"], accessor)
-            for name, accessor in accessors.items()
-        }
+        arrays = {name: mesh.get_attribute_by_unique_id(packed["attributes"][name])["data"] for name in names}
         return arrays, as_indices(np.asarray(getattr(mesh, "faces", ()))).reshape(-1, 3)
 
     def _base_color(self, primitive: dict[str, Any]) -> tuple[ImageLoader | None, dict[str, Any]]:
@@ -136,8 +138,8 @@ class _Scene:
         image, folder = self.document.entry("images", index), self.document.folder
         if "uri" in image and not image["uri"].startswith("data:"):
             return folder.image(unquote(image["uri"]))
-        data = embedded(image["uri"]) if "uri" in image else bytes(self.document.view(image["bufferView"]))
-        return EncodedImage(f"{folder.path}: image {index}", partial(bytes, data))
+        data = embedded(image["uri"]) if "uri" in image else self.document.view(image["bufferView"])
+        return EncodedImage(f"{folder.path}: image {index}", np.frombuffer(data, np.uint8).tobytes)
 
 
 def _node_to_parent(node: dict[str, Any]) -> np.ndarray:

@@ -22,8 +22,7 @@ class Document:
     def __init__(self, data: bytes, folder: Folder) -> None:
         chunks = _chunks(data) if data.startswith(b"glTF") else {b"JSON": memoryview(data)}
         self.json, self.folder = json.loads(bytes(chunks[b"JSON"])), folder
-        self._binary = chunks.get(b"BIN\0", memoryview(b""))
-        self._buffers: dict[int, memoryview] = {}
+        self._buffers = {"": chunks.get(b"BIN\0", memoryview(b""))}  # by URI
 
     def entry(self, table: str, index: int) -> dict[str, Any]:
         """Return an entry of a top-level list."""
@@ -40,7 +39,7 @@ class Document:
         return buffer[start : start + view["byteLength"]]
 
     def array(self, index: int) -> np.ndarray:
-        """Return an accessor's (N, width) values."""
+        """Return an accessor's (N, width) values, as they are stored."""
         accessor = self.entry("accessors", index)
         kind, width = accessor["componentType"], _WIDTHS[accessor["type"]]
         values = self._stored(accessor, accessor["count"], width, kind)
@@ -48,7 +47,7 @@ class Document:
             rows = self._stored(sparse["indices"], sparse["count"], 1, sparse["indices"]["componentType"])
             values = values.copy()
             values[rows[:, 0]] = self._stored(sparse["values"], sparse["count"], width, kind)
-        return normalised(values, accessor)
+        return values
 
     def _stored(self, place: dict[str, Any], count: int, width: int, kind: int) -> np.ndarray:
         data, dtype = (
@@ -62,10 +61,10 @@ class Document:
         return np.ndarray((count, width), dtype, data, 0, (stride, dtype.itemsize))
 
     def _buffer(self, index: int) -> memoryview:
-        if index not in self._buffers:
-            uri = self.entry("buffers", index).get("uri")
-            self._buffers[index] = self._binary if uri is None else memoryview(self._fetch(uri))
-        return self._buffers[index]
+        uri = self.entry("buffers", index).get("uri", "")
+        if uri not in self._buffers:
+            self._buffers[uri] = memoryview(self._fetch(uri))
+        return self._buffers[uri]
 
     def _fetch(self, uri: str) -> bytes:
         if uri.startswith("data:"):
@@ -94,7 +93,8 @@ def _chunks(data: bytes) -> dict[bytes, memoryview]:
     if version != 2:
         raise malformed("glTF version 2", version)
     check_holds(length, len(data), "bytes")
-    chunks, at = {}, 12
+    chunks: dict[bytes, memoryview] = {}
+    at = 12
     while at + 8 <= length and len(chunks) < 2:
         size, kind = struct.unpack_from("<I4s", data, at)
         check_holds(size, length - at - 8, "bytes in a GLB chunk")

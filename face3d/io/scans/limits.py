@@ -18,7 +18,7 @@ def check_limit(count: int, what: str) -> None:
     """Refuse more `what`, a key of `LIMITS`, than face3d reads."""
     if count > LIMITS[what]:
         raise InputError(
-            f"expected at most {LIMITS[what]:,} {what}, received {count:,}. Crop or reduce it and export again."
+            f"expected at most {LIMITS[what]:,} {what}, received {count:,}. Export a smaller copy."
         )
 
 

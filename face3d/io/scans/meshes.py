@@ -16,6 +16,8 @@ def as_indices(values: np.ndarray) -> np.ndarray:
     """Return int32 indices. A value that cannot be one becomes an index that no array has."""
     if np.can_cast(values.dtype, np.int32):
         return values.astype(np.int32, copy=False)
+    if values.dtype == np.uint32:
+        return values.view(np.int32)
     indices = values.astype(np.int32)
     indices[indices != values] = np.iinfo(np.int32).max
     return indices
@@ -33,6 +35,7 @@ class Polygons:
         self._face: np.ndarray | slice = slice(None)
         self._corners = None
         if (sizes == 3).all():
+            check_limit(len(sizes), "triangles")
             return
         counts = np.maximum(sizes.astype(np.int64) - 2, 0)
         check_limit(counts.sum(), "triangles")
@@ -97,7 +100,7 @@ def texture_of(
         uv, triangle_uv = np.nan_to_num(uv, posinf=0, neginf=0), inside
     if triangle_image.max() < 0:
         return None
-    uv, triangle_uv = np.require(uv, np.float32, "CWAE"), np.require(triangle_uv, np.int32, "CWAE")
+    uv, triangle_uv = np.require(uv, np.float32, "CWA"), np.require(triangle_uv, np.int32, "CWA")
     return Texture(uv, triangle_uv, triangle_image, tuple(distinct))
 
 

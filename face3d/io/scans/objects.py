@@ -56,7 +56,7 @@ def _converted(source: Any) -> Scan:
 
 def _array(source: Any) -> Scan:
     try:
-        points = np.ma.filled(np.ma.asarray(source, dtype=float), np.nan)
+        points: np.ndarray = np.ma.filled(np.ma.asarray(source, dtype=float), np.nan)
     except (TypeError, ValueError):
         raise InputError(
             "expected a path, Scan, Frame, trimesh or Open3D geometry, or an array of numbers."
@@ -66,8 +66,8 @@ def _array(source: Any) -> Scan:
     if points.ndim == 3 and points.shape[2] == 3:
         return grid_scan(points)
     raise InputError(
-        f"expected a path, geometry or points of shape (N, 3), (N, 6) or (H, W, 3), received shape {points.shape}. "
-        "Put a depth image in a Frame, with its Camera."
+        "expected a path, geometry or points of shape (N, 3), (N, 6) or (H, W, 3), received shape "
+        f"{points.shape}. Put a depth image in a Frame, with its Camera."
     )
 
 
@@ -77,7 +77,8 @@ def _colors(values: Any, count: int) -> np.ndarray | None:
 
 
 def _trimesh_scene(scene: Any) -> Scan:
-    instances, images = [], {}
+    instances = []
+    images: dict[int, ImageLoader] = {}
     for node in scene.graph.nodes_geometry:
         node_to_scene, name = scene.graph[node]
         part = scene.geometry[name]

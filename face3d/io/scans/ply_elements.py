@@ -108,7 +108,7 @@ def _property(name: bytes, words: list[bytes], order: str) -> Property:
         or (is_list and _TYPES[words[0]].kind == "f")
     ):
         raise malformed("a PLY number type", b" ".join(words))
-    types = [_TYPES[word].newbyteorder(order) if order else np.dtype(float) for word in words]
+    types = [np.dtype(order + _TYPES[word].char if order else "f8") for word in words]
     return Property(name.decode(errors="replace").lower(), types[-1], types[0] if is_list else None)
 
 
@@ -118,7 +118,8 @@ def _read_even(element: Element, body: np.ndarray) -> int:
     for name, kind, length in element.properties:
         size = 1
         if length is not None:
-            size = np.ndarray((), length, body, width)[()] if width + length.itemsize <= body.nbytes else -1
+            fits = width + length.itemsize <= body.nbytes
+            size = np.frombuffer(body, length, 1, width)[0] if fits else -1
             if not 0 <= size < 2**31:
                 return 0
             width += length.itemsize

@@ -9,7 +9,12 @@ from face3d.core.scan import Scan
 
 
 def write_ply(path: str | os.PathLike[str], scan: Scan) -> None:
-    """Save a mesh or cloud as binary PLY, with its vertex colours but without a texture.
+    """Save `ply_bytes` of a scan, replacing any file at `path`."""
+    Path(path).write_bytes(ply_bytes(scan))
+
+
+def ply_bytes(scan: Scan) -> bytes:
+    """Return a mesh or cloud as binary PLY, with its vertex colours but without a texture.
 
     Coordinates are single precision, which every tool reads, unless the scan lies too far from the origin.
     """
@@ -30,4 +35,4 @@ def write_ply(path: str | os.PathLike[str], scan: Scan) -> None:
     vertices = np.hstack([scan.vertices.astype("<f4" if single else "<f8").view(np.uint8), colors])
     faces = np.empty(len(scan.triangles), [("size", "u1"), ("corners", "<i4", 3)])
     faces["size"], faces["corners"] = 3, scan.triangles
-    Path(path).write_bytes(b"".join(["\n".join(header).encode(), vertices.tobytes(), faces.tobytes()]))
+    return b"".join(["\n".join(header).encode(), vertices.tobytes(), faces.tobytes()])

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,22 +18,13 @@ from face3d.io.scans.meshes import as_colors
 _HEAD = 1 << 18  # bytes that the layout is read from
 _LONGEST_PREAMBLE = 200  # lines
 _FEWEST_POINTS = 500  # in a file found in a folder; landmark files have fewer
-_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|[-+]?(nan|inf)", re.IGNORECASE)
-_EMPTY_ROW = re.compile(rb'^[ \t,;"]*+(?:(?:#|//).*)?\n', re.MULTILINE)
-_NAME = re.compile(
-    r"\W*(?:(?:points?|pos|position|coord|vertex)[\W_]*)?([a-z]+|[012])(?:[\W_]+(?:[cm]?m|in)\W*)?\W*"
+_NUMBER = re.compile(r"[-+]?(\d++(\.\d*+|,\d++)?|[.,]\d++)(e[-+]?\d++)?|[-+]?(nan|inf)", re.IGNORECASE)
+_EMPTY_ROW = re.compile(rb'^[ \t,;|"]*+(?:(?:#|//).*)?\n', re.MULTILINE)
+_ORNAMENT = re.compile(
+    r"[(\[].*|points?|pos(ition)?|coord(inate)?|vertex|colou?r|(?<![a-z])([cm]?m|in)$|[\W_]"
 )
-_SYNONYMS = {
-    "red": "r",
-    "green": "g",
-    "blue": "b",
-    "rf": "r",
-    "gf": "g",
-    "bf": "b",
-    "0": "x",
-    "1": "y",
-    "2": "z",
-}
+_SPELLINGS = {"x": "0", "y": "1", "z": "2", "r": "red rf rgb0", "g": "green gf rgb1", "b": "blue bf rgb2"}
+_SYNONYMS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 
 
 class _Layout(NamedTuple):
@@ -50,13 +42,10 @@ def read(data: bytes, folder: Folder) -> Scan:
     if layout.names:
         wanted = "xyzrgb" if {*"rgb"} <= {*layout.names} else "xyz"
         rows = _rows(data, layout, [layout.names.index(name) for name in wanted])
-        return Scan(rows[:, :3], colors=as_colors(rows[:, 3:]) if len(wanted) == 6 else None)
+        colored = len(wanted) == 6 and np.isfinite(rows[:, 3:]).any(axis=0).all()
+        return Scan(rows[:, :3], colors=as_colors(rows[:, 3:]) if colored else None)
     rows = _rows(data, layout, layout.numeric[:12])
-    if (
-        layout.delimiter == ","
-        and rows.shape[1] >= 6
-        and b"." not in data[:_HEAD].split(b"\n", layout.skipped)[-1]
-    ):
+    if layout.delimiter == "," and rows.shape[1] >= 6 and (rows % 1 == 0).all():
         raise InputError(
             "expected decimal points, but every value is whole, so the commas may be decimal marks. "
             "Separate the columns with semicolons, or add a header such as x,y,z,r,g,b."
@@ -96,38 +85,47 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 
 
 def _layout(head: bytes) -> _Layout:
-    """Find the first line with three numbers, under the first delimiter that gives it as many."""
+    """Take the commonest shape of line for that of a point, so that a title with numbers does not mislead."""
     lines = head.decode(errors="replace").split("\n")[:_LONGEST_PREAMBLE]
-    for index, line in enumerate(lines):
-        if line.lstrip().startswith(("#", "//")):
-            continue
-        for delimiter in (";", "\t", None, ","):
+    shapes = [_shape(line) for line in lines]
+    commonest = Counter(filter(None, reversed(shapes))).most_common(1)
+    if not commonest:
+        raise malformed("rows of x, y and z", head)
+    delimiter, numeric = shape = commonest[0][0]
+    first = shapes.index(shape)
+    cells = _cells(lines[first], delimiter)
+    while (
+        first and _is_row(_cells(lines[first - 1], delimiter), len(cells)) and lines[first - 1][0] not in "#/"
+    ):
+        first -= 1  # a point with a bad or missing value is not a title
+    headings = [cell for cell in _cells(lines[first], delimiter) if cell]
+    if headings == [str(n) for n in range(len(headings))] and b"." in head:
+        first += 1  # pandas heads unnamed columns 0, 1, 2
+    return _Layout(first, delimiter, _names(lines[:first], delimiter, cells), list(numeric))
+
+
+def _is_row(cells: list[str], width: int) -> bool:
+    return len(cells) == width and 2 * sum(_NUMBER.fullmatch(cell) is not None for cell in cells) > width
+
+
+def _shape(line: str) -> tuple[str | None, tuple[int, ...]] | None:
+    """Return the first delimiter that gives a line three numbers or more, and their columns."""
+    if line.lstrip().startswith(("#", "//")):
+        return None
+    for delimiter in (";", "|", "\t", None, ","):
+        if delimiter is None or delimiter in line:
             cells = _cells(line, delimiter)
-            numeric = [column for column, cell in enumerate(cells) if _is_number(cell)]
-            if len(numeric) >= 3 and not _is_title(cells, numeric, lines[index + 1 : index + 2], delimiter):
-                return _Layout(index, delimiter, _names(lines[:index], delimiter, cells), numeric)
-    raise malformed("rows of x, y and z", head)
-
-
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None and not cell.endswith(",")
-
-
-def _is_title(cells: list[str], numeric: list[int], following: list[str], delimiter: str | None) -> bool:
-    """Whether a line only happens to hold numbers: a dated title, or the 0, 1, 2 that pandas heads a table with."""
-    if [cells[column] for column in numeric] == [str(n) for n in range(len(numeric))]:
-        return any("." in line for line in following)
-    words = len(numeric) < sum(map(bool, cells))
-    return words and any(len(_cells(line, delimiter)) != len(cells) for line in following if line.strip())
+            numeric = tuple(column for column, cell in enumerate(cells) if _NUMBER.fullmatch(cell))
+            if len(numeric) >= 3:
+                return delimiter, numeric
+    return None
 
 
 def _names(preamble: list[str], delimiter: str | None, first_row: list[str]) -> list[str]:
     """Return the column names in the nearest line above the points that has x, y and z."""
     for line in reversed(preamble):
-        matches = [
-            _NAME.fullmatch(cell.lower()[:40]) for cell in _cells(_uncommented(line, delimiter), delimiter)
-        ]
-        names = [_SYNONYMS.get(match[1], match[1]) if match else "" for match in matches]
+        bare = [_ORNAMENT.sub("", cell.lower()) for cell in _cells(_uncommented(line, delimiter), delimiter)]
+        names = [_SYNONYMS.get(name, name) for name in bare]
         if {*"xyz"} <= {*names}:
             if any(first_row[len(names) :]):
                 raise InputError(
@@ -144,8 +142,9 @@ def _uncommented(header: str, delimiter: str | None) -> str:
 
 
 def _rows(data: bytes, layout: _Layout, columns: list[int]) -> np.ndarray:
-    """Return the (N, C) values. Empty cells, which is how pandas writes NaN, become NaN."""
+    """Return the (N, C) values. The empty cells of pandas and the NA of R become NaN."""
     body = _EMPTY_ROW.sub(b"", data.split(b"\n", layout.skipped)[-1] + b"\n")
+    body = re.sub(rb"NA\b", b"nan", body)
     if layout.delimiter != ",":
         body = body.replace(b",", b".")
     elif b'"' in body:
@@ -156,14 +155,8 @@ def _rows(data: bytes, layout: _Layout, columns: list[int]) -> np.ndarray:
         for before, after in ((gap, gap), (gap, gap), (b"\n", gap), (gap, b"\n")):
             body = body.replace(before + after, before + b"nan" + after)
     try:
-        return np.loadtxt(
-            io.BytesIO(body),
-            delimiter=layout.delimiter,
-            usecols=columns,
-            quotechar='"',
-            ndmin=2,
-            encoding="latin-1",
-        )
+        text = io.TextIOWrapper(io.BytesIO(body), "utf-8", errors="replace")
+        return np.loadtxt(text, delimiter=layout.delimiter, usecols=columns, quotechar='"', ndmin=2)
     except ValueError as error:
         raise InputError(
             f"expected numbers in every row of points, but: {str(error)[:120].rstrip('.')}. "

@@ -1,0 +1,46 @@
+"""From file to landmarks: every format and form gives what the clean file gives."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scan_forms import FORMS
+from scan_surfaces import front_view, save
+
+import face3d
+from face3d.core.transform import apply
+from face3d.io.scans import read_scan
+
+ADULT = Path(__file__).parents[2] / "sample_scans/adult.ply"
+
+
+@cache
+def clean_face(texture):
+    return face3d.landmark(ADULT, texture=texture)
+
+
+@cache
+def range_view():
+    """Return the adult as a range scanner would see it, and the matrix from the clean file to that."""
+    scan_to_head = np.linalg.inv(clean_face(True).pose)
+    grid, offset = front_view(read_scan(ADULT).transformed(scan_to_head), pixel=0.7)
+    scan_to_head[:3, 3] += offset
+    return grid, scan_to_head
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_form_gives_the_clean_landmarks(name, tmp_path):
+    form = FORMS[name]
+    clean = clean_face(form.colored)
+    source, clean_to_form = range_view() if form.kind == "grid" else (read_scan(ADULT), np.eye(4))
+    face = face3d.landmark(save(form.write(source), tmp_path))
+    shifts = np.linalg.norm(face.points - form.offset - apply(clean_to_form, clean.points), axis=1)
+    shifts_mm = shifts * face.mm_per_unit
+    if form.kind == "mesh":
+        assert shifts_mm.max() <= 0.1
+    else:
+        # A view from the front cannot hold what it does not see.
+        seen = [face.visible[landmark] and clean.visible[landmark] for landmark in face.names]
+        assert sum(seen) >= 20
+        assert shifts_mm[seen].mean() <= 0.6
