@@ -70,6 +70,6 @@ def _shaded(depth_mm: np.ndarray) -> np.ndarray:
 def _as_rgb(image: np.ndarray) -> np.ndarray:
     if image.dtype != np.uint8:  # Infrared spans a wide range, with a few glints far above the rest.
         image = np.nan_to_num(image.astype(np.float32)).clip(0)
-        white = np.percentile(image[::4, ::4], 99.5) or 1
+        white = np.percentile(image[::4, ::4], 95) or 1
         image = (255 * np.sqrt((image / white).clip(max=1))).astype(np.uint8)
     return np.dstack([image] * 3) if image.ndim == 2 else np.ascontiguousarray(image)

@@ -90,5 +90,5 @@ def _points(face: Face, scheme: str) -> list[tuple[str, list[float], float | Non
 
 def _rounded(values: Any, decimals: int) -> Any:
     """Return plain numbers, with None for NaN, which JSON does not have."""
-    array = np.asarray(values, float).round(decimals)
+    array = np.asarray(values, float).round(decimals) + 0.0  # Adding zero turns -0.0 into 0.0.
     return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()

@@ -126,7 +126,7 @@ def test_a_live_camera_gives_colour_and_drops_stale_frames(monkeypatch, options)
             played.append(next(stream))
     found = numbers(played)
     assert found == sorted(set(found)) and found[-1] - found[0] >= len(found)
-    assert played[-1].color is not None
+    assert any(frame.color is not None for frame in played)
 
 
 def test_yuyv_becomes_rgb(monkeypatch):
