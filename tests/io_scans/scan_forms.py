@@ -281,7 +281,8 @@ def vrml(scan, version=2):
             f"texCoord TextureCoordinate {{ point [{uv}] }} texCoordIndex [{corners}] }}\n"
             f'appearance Appearance {{ texture ImageTexture {{ url ["skin{index}.bmp"] }} }} }}\n'
             if version == 2
-            else f'Separator {{ Texture2 {{ filename "skin{index}.bmp" }} TextureCoordinate2 {{ point [{uv}] }}\n'
+            else f'Separator {{ Texture2 {{ filename "skin{index}.bmp" }}\n'
+            f"TextureCoordinate2 {{ point [{uv}] }}\n"
             f"IndexedFaceSet {{ coordIndex [{faces}] textureCoordIndex [{corners}] }} }}\n"
         )
     if version == 2:

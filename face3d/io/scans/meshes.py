@@ -100,7 +100,10 @@ def texture_of(
         uv, triangle_uv = np.nan_to_num(uv, posinf=0, neginf=0), inside
     if triangle_image.max() < 0:
         return None
-    uv, triangle_uv = np.require(uv, np.float32, "CWA"), np.require(triangle_uv, np.int32, "CWA")
+    uv, triangle_uv = (
+        np.require(uv, np.float32, ["C", "W", "A"]),
+        np.require(triangle_uv, np.int32, ["C", "W", "A"]),
+    )
     return Texture(uv, triangle_uv, triangle_image, tuple(distinct))
 
 
