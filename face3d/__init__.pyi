@@ -1,5 +1,6 @@
 from .core.camera import Camera as Camera
 from .core.camera import Photo as Photo
+from .core.detections import Detections as Detections
 from .core.errors import Face3dError as Face3dError
 from .core.errors import InputError as InputError
 from .core.errors import NoFaceError as NoFaceError
@@ -18,4 +19,5 @@ from .streams.sources.folder import write_recording as write_recording
 from .streams.sources.live import LiveStream as LiveStream
 from .streams.sources.stream import Stream as Stream
 from .streams.sources.stream import StreamError as StreamError
+from .streams.tracker import Tracker as Tracker
 from .study.batch import landmark_study as landmark_study

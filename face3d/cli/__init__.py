@@ -1,5 +1,6 @@
 """The `face3d` command. Its modules import their work late, so that `--help` is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from face3d.cli.landmark import landmark
 from face3d.cli.terminal import complain
 from face3d.cli.track import track
+from face3d.cli.training import simulate, train
 from face3d.core.errors import Face3dError
 
 # Typer's own tracebacks can print local variables, which here are people's faces.
@@ -34,10 +36,14 @@ def options(
 # One line for each command, in the order of the help.
 app.command()(landmark)
 app.command()(track)
+app.command()(simulate)
+app.command()(train)
 
 
 def main() -> None:
     """Run the command line. An error that a user can mend becomes one line and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="face3d")
     except (Face3dError, OSError) as error:

@@ -48,7 +48,9 @@ class Frame:
         if not isinstance(self.camera, Camera):
             raise InputError(f"Expected a face3d.Camera, received {type(self.camera).__name__}.")
         object.__setattr__(
-            self, "depth_mm", np.require(depth, np.uint16 if depth.dtype == np.uint16 else np.float32, "CWA")
+            self,
+            "depth_mm",
+            np.require(depth, np.uint16 if depth.dtype == np.uint16 else np.float32, list("CWA")),
         )
         if self.depth_to_color is not None:
             if self.color_camera is None:

@@ -79,8 +79,8 @@ class Scan:
                 f"{self.name}: expected vertex indices from 0 to {len(vertices) - 1}, received "
                 f"{triangles.min()} to {triangles.max()}. Export the scan again."
             )
-        object.__setattr__(self, "vertices", np.require(vertices, np.float64, "CWAE"))
-        object.__setattr__(self, "triangles", np.require(triangles, np.int32, "CWAE"))
+        object.__setattr__(self, "vertices", np.require(vertices, np.float64, list("CWAE")))
+        object.__setattr__(self, "triangles", np.require(triangles, np.int32, list("CWAE")))
         if self.colors is not None:
             colors = self._rows("colors", self.colors, "fiu")
             if len(colors) != len(vertices) or colors.dtype != np.uint8:
@@ -88,7 +88,7 @@ class Scan:
                     f"{self.name}: expected {len(vertices)} uint8 colours, one for each vertex, received "
                     f"{len(colors)} of {colors.dtype}. Scale them to 0..255 and cast."
                 )
-            object.__setattr__(self, "colors", np.require(colors, np.uint8, "CWAE"))
+            object.__setattr__(self, "colors", np.require(colors, np.uint8, list("CWAE")))
 
     def _rows(self, label: str, values: np.ndarray, kinds: str) -> np.ndarray:
         values = np.asarray(values)
@@ -105,6 +105,15 @@ class Scan:
     def is_cloud(self) -> bool:
         """Whether the scan has points only."""
         return len(self.triangles) == 0
+
+    @property
+    def extent(self) -> float:
+        """The diameter of the ball that holds most of the vertices, so that debris does not count."""
+        some = self.vertices[:: max(1, len(self.vertices) // 2000)]
+        some = some[np.isfinite(some).all(axis=1)]
+        if len(some) == 0:
+            return 0.0
+        return 2 * float(np.quantile(np.linalg.norm(some - np.median(some, axis=0), axis=1), 0.9))
 
     def transformed(self, old_to_new: np.ndarray) -> Self:
         """Return the scan moved by a (4, 4) matrix."""

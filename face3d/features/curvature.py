@@ -1,0 +1,88 @@
+"""Normals and curvature at a chosen scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from face3d.core.scan import Scan
+from face3d.preprocess.patches import fit_patches, protrusion
+from face3d.preprocess.resample import resample
+from face3d.preprocess.surfaces import checked_length, range_points
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """The shape of a surface at some points, NaN where there is too little of it.
+
+    Attributes
+    ----------
+    normals : (..., 3) array
+        Of unit length, pointing outward.
+    greatest, least : (...) arrays
+        The principal curvatures, in one over the surface's unit; positive where it bulges outward.
+    """
+
+    normals: np.ndarray
+    greatest: np.ndarray
+    least: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        """Mean curvature, H."""
+        return (self.greatest + self.least) / 2
+
+    @property
+    def gaussian(self) -> np.ndarray:
+        """Gaussian curvature, K."""
+        return self.greatest * self.least
+
+    @property
+    def shape_index(self) -> np.ndarray:
+        """Koenderink's index: -1 cup, -0.5 rut, 0 saddle, 0.5 ridge, 1 cap."""
+        return np.arctan2(self.greatest + self.least, self.greatest - self.least) * 2 / np.pi
+
+    @property
+    def curvedness(self) -> np.ndarray:
+        """The root mean square of the principal curvatures."""
+        return np.hypot(self.greatest, self.least) / np.sqrt(2)
+
+
+def curvature(surface: Scan | np.ndarray, radius: float, *, pixel_size: float = 1.0) -> Curvature:
+    """Fit a quadric around each vertex of a scan, or each pixel of a range image.
+
+    Parameters
+    ----------
+    surface : Scan or (H, W) array
+        A range image holds heights towards the viewer, and NaN where there is no data.
+    radius : float
+        The scale: how much surface each fit takes in, in the surface's unit.
+    pixel_size : float
+        A range image's, in the unit of its heights. Its x runs right and its y up.
+
+    Returns
+    -------
+    Curvature
+        With a row for each vertex, or in the image's shape. Outward is towards a range image's viewer. On
+        a scan it is the side on which the surface bulges over a third of its size, whatever the winding.
+    """
+    checked_length(radius, "radius")
+    if isinstance(surface, Scan):
+        scan, at = surface, surface.vertices
+        reach = max(surface.extent / 3, 2 * radius)
+        outward = protrusion(resample(scan, reach / 6), at, reach)
+    else:
+        at = range_points(surface, pixel_size)
+        scan, outward = Scan(at.reshape(-1, 3)), np.tile([0.0, 0.0, 1.0], (surface.size, 1))
+    found = curvature_at(resample(scan, radius / 4), scan.vertices, outward, radius)
+    shape = at.shape[:-1]
+    return Curvature(
+        found.normals.reshape(*shape, 3), found.greatest.reshape(shape), found.least.reshape(shape)
+    )
+
+
+def curvature_at(samples: np.ndarray, at: np.ndarray, outward: np.ndarray, radius: float) -> Curvature:
+    """Return the curvature of (N, 3) samples at (M, 3) places, with normals on the side of `outward`."""
+    patches = fit_patches(samples, at, radius)
+    side = np.where(np.einsum("nx,nx->n", patches.normals, outward) < 0, -1.0, 1.0)
+    mean = side * patches.mean_curvature
+    return Curvature(patches.normals * side[:, None], mean + patches.anisotropy, mean - patches.anisotropy)

@@ -1,0 +1,158 @@
+"""The stages in order."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from face3d.core.camera import Photo
+from face3d.core.detections import Detections
+from face3d.core.errors import InputError, NoFaceError, SeveralFacesError
+from face3d.core.frame import Frame
+from face3d.core.landmarks import Landmarks
+from face3d.core.result import Result
+from face3d.core.scan import Scan
+from face3d.core.transform import scale_of
+from face3d.core.units import Unit
+from face3d.detect.scale import scales_to_try, unit_of
+from face3d.face import Face
+from face3d.io.scans import as_scan
+from face3d.models import Models, load_models
+from face3d.preprocess.subjects import ScanSubject
+from face3d.shape.evidence import Evidence, combine, detector_guess, face_colors, texture_guess
+from face3d.shape.finding import Found, find_faces
+from face3d.shape.frames import find_in_frame
+from face3d.shape.placing import place
+from face3d.shape.point_model import fit_points
+from face3d.shape.pose import located, to_head
+
+
+def landmark(
+    source: Any,
+    *,
+    texture: bool = True,
+    unit: str | float | None = None,
+    model: str | PathLike[str] | None = None,
+    photo: Photo | None = None,
+    detections: Detections | None = None,
+    face: int | None = None,
+) -> Face:
+    """Place the landmarks of the one face in a scan or depth frame.
+
+    Parameters
+    ----------
+    source : path, Scan, Frame, trimesh or Open3D geometry, or (N, 3) array
+        In any position, orientation and unit.
+    texture : bool
+        Whether to use the source's colour too.
+    unit : {"mm", "cm", "m", "in"} or float, optional
+        A scan's unit, or its millimetres per unit. By default, the face's size decides.
+    model : path, optional
+        A folder written by `face3d train`.
+    photo : Photo, optional
+        A photograph to use instead of the source's own colour.
+    detections : Detections, optional
+        2D points from another detector, to be counted as evidence.
+    face : int, optional
+        Which of several faces to return, counting from 0 in the order of `landmark_all`.
+
+    Returns
+    -------
+    Face
+        In the source's own coordinates and unit.
+
+    Raises
+    ------
+    InputError, NoFaceError, SeveralFacesError
+    """
+    source = source if isinstance(source, Frame) else as_scan(source)
+    name = "The frame" if isinstance(source, Frame) else source.name
+    faces = landmark_all(source, texture=texture, unit=unit, model=model, photo=photo, detections=detections)
+    if not faces:
+        raise NoFaceError(
+            f"{name}: expected a face, but found none. The surface must show the nose and at least one eye."
+        )
+    listing = "; ".join(
+        f"{i}: nose tip at ({', '.join(f'{x:.4g}' for x in one['pronasale'])})" for i, one in enumerate(faces)
+    )
+    if face is None and len(faces) > 1:
+        raise SeveralFacesError(
+            f"{name}: expected one face, but found {len(faces)} ({listing}). Choose one by its number.", faces
+        )
+    if not 0 <= (face or 0) < len(faces):
+        raise InputError(f"{name}: expected the number of a face ({listing}), received {face}.")
+    return faces[face or 0]
+
+
+def landmark_all(
+    source: Any,
+    *,
+    texture: bool = True,
+    unit: str | float | None = None,
+    model: str | PathLike[str] | None = None,
+    photo: Photo | None = None,
+    detections: Detections | None = None,
+) -> list[Face]:
+    """Place the landmarks of every face, the clearest first. The parameters are those of `landmark`."""
+    models, given = load_models(model), None if unit is None else Unit.given(unit)
+    if isinstance(source, Frame):
+        if given and given.name != "mm":
+            raise InputError(
+                f"Expected a frame's depth in millimetres, received unit={unit!r}. Convert the depth."
+            )
+        found, taken = find_in_frame(source, models), Unit.given("mm")
+        origin: dict[str, Any] = {
+            "source": "frame",
+            "coordinates": source.camera_name,
+            "time_s": source.time_s,
+        }
+    else:
+        source = as_scan(source)
+        found, taken = _find_in_scan(source, given, models)
+        origin = {"source": source.name}
+
+    faces = []
+    for one in sorted(found, key=lambda one: float(np.median(one.reading.errors))):
+        evidence, notes = gather_evidence(one, models, texture, photo or source.photo, detections)
+        landmarks = fit_landmarks(one, evidence, models)
+        to_average = (
+            to_head(landmarks.points, models.arrays("average")["landmarks"]) @ one.reading.scan_to_head
+        )
+        landmarks, pose = located(landmarks, one.reading.scan_to_head, to_average, taken.mm_per_unit)
+        faces.append(
+            Face(
+                Result(landmarks, pose, taken, one.confidence, notes=one.surface.scan.notes + notes, **origin)
+            )
+        )
+    return faces
+
+
+def _find_in_scan(scan: Scan, given: Unit | None, models: Models) -> tuple[list[Found], Unit]:
+    for mm_per_unit in scales_to_try(scan, given):
+        if found := find_faces(ScanSubject(scan), mm_per_unit, models):
+            largest = min((one.reading for one in found), key=lambda reading: scale_of(reading.aligned))
+            return found, unit_of(scale_of(largest.aligned), largest.size, given, scan.name)
+    return [], Unit.given("mm")
+
+
+def gather_evidence(
+    found: Found, models: Models, texture: bool, photo: Photo | None, detections: Detections | None = None
+) -> tuple[Evidence, tuple[str, ...]]:
+    """Add the image's and a detector's evidence to the shape's. Also return notes on what was of no use."""
+    reading, from_image, notes = found.reading, None, ()
+    try:
+        image = face_colors(found.surface, reading, photo) if texture else None
+    except InputError as error:
+        image, notes = None, (f"{error} The points rest on shape alone.",)
+    if image is not None:
+        from_image = texture_guess(image, reading, models)
+        notes = () if from_image else ("The colour does not show the face, so it was not used.",)
+    return combine(reading, from_image, detections and detector_guess(detections, reading)), notes
+
+
+def fit_landmarks(found: Found, evidence: Evidence, models: Models) -> Landmarks:
+    """Fit the point distribution model, and put the points that were seen on the surface."""
+    modelled = fit_points(evidence.points, evidence.variance, models).points
+    return place(
+        found.surface.scan, found.reading, evidence, modelled, float(models.arrays("accept")["error_gain"])
+    )

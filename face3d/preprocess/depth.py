@@ -1,0 +1,128 @@
+"""Points from depth frames."""
+
+import numpy as np
+
+from face3d.core.camera import pixel_rays
+from face3d.core.frame import Frame
+from face3d.core.jit import kernel
+from face3d.core.scan import Scan
+from face3d.render.height_map import Surface
+
+#: Beyond this, a face is too few pixels wide to be found.
+FARTHEST_MM = 3200.0
+
+
+def frame_points(
+    frame: Frame, box: tuple[int, int, int, int] | None = None, stride: int = 1, relief_mm: float = 0.0
+) -> np.ndarray:
+    """Back-project a depth image, leaving out flying pixels.
+
+    Parameters
+    ----------
+    frame : Frame
+    box : (left, top, right, bottom), optional
+        The pixels to use; all by default.
+    stride : int
+        Use every so many rows and columns.
+    relief_mm : float
+        If positive, keep only points that stand out by this much from what lies a nose's width around.
+
+    Returns
+    -------
+    (N, 3) float64 array
+        Millimetres, in the camera's coordinates.
+    """
+    rows, columns = frame.depth_mm.shape
+    rays = pixel_rays(frame.camera, rows, columns)
+    return _points(
+        frame.depth_mm, rays, float(frame.camera.fx), *(box or (0, 0, columns, rows)), stride, relief_mm
+    )
+
+
+def surface_around(frame: Frame, centre: np.ndarray, radius_mm: float, spacing_mm: float) -> Surface | None:
+    """Return a frame's points near a (3,) place in the camera's coordinates, about `spacing_mm` apart."""
+    if not centre[2] > 50:
+        return None
+    column, row = frame.camera.project(centre).tolist()
+    pixel_mm = float(centre[2]) / frame.camera.fx
+    reach, stride = 1.1 * radius_mm / pixel_mm, max(1, round(spacing_mm / pixel_mm))
+    box = int(column - reach), int(row - reach), int(column + reach) + 1, int(row + reach) + 1
+    points = frame_points(frame, box, stride)
+    return Surface(Scan(points), stride * pixel_mm, seen_from_origin=True) if len(points) else None
+
+
+def depth_gaps(frame: Frame, points: np.ndarray) -> np.ndarray:
+    """Return how far each of (N, 3) points lies behind the closest match among the pixels around it, or inf."""
+    return _gaps(frame.depth_mm, frame.camera.project(points), points)
+
+
+@kernel
+def _gaps(depth: np.ndarray, pixels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    gaps = np.full(len(points), np.inf)
+    for i in range(len(points)):
+        x, y = pixels[i, 0], pixels[i, 1]
+        if 0 <= x < depth.shape[1] - 1 and 0 <= y < depth.shape[0] - 1:
+            for row in (int(y), int(y) + 1):
+                for column in (int(x), int(x) + 1):
+                    gap = points[i, 2] - depth[row, column]
+                    gaps[i] = gap if abs(gap) < abs(gaps[i]) else gaps[i]
+    return gaps
+
+
+@kernel
+def _behind(depth: np.ndarray, row: int, column: int, z: float) -> float:
+    inside = 0 <= row < depth.shape[0] and 0 <= column < depth.shape[1]
+    return min(depth[row, column] - z, 40.0) if inside and depth[row, column] > 0 else 40.0
+
+
+@kernel
+def _stands_out(depth: np.ndarray, row: int, column: int, pixels: float, relief: float) -> bool:
+    z, total = float(depth[row, column]), 0.0
+    for down, right in (
+        (0.0, 1.0),
+        (1.0, 0.0),
+        (0.7, 0.7),
+        (0.7, -0.7),
+        (0.38, 0.92),
+        (0.92, 0.38),
+        (0.38, -0.92),
+        (0.92, -0.38),
+    ):
+        i, j = round(down * pixels), round(right * pixels)
+        bulge = _behind(depth, row + i, column + j, z) + _behind(depth, row - i, column - j, z)
+        if bulge < relief:
+            return False
+        total += bulge
+    return total > 24 * relief
+
+
+@kernel
+def _points(
+    depth: np.ndarray,
+    rays: np.ndarray,
+    focal: float,
+    left: int,
+    top: int,
+    right: int,
+    bottom: int,
+    stride: int,
+    relief: float,
+) -> np.ndarray:
+    rows = range(max(top, 1), min(bottom, depth.shape[0] - 1), stride)
+    columns = range(max(left, 1), min(right, depth.shape[1] - 1), stride)
+    points, count = np.empty((len(rows) * len(columns), 3)), 0
+    for row in rows:
+        for column in columns:
+            z = float(depth[row, column])
+            if not 0 < z < FARTHEST_MM:
+                continue
+            across = min(abs(depth[row, column - 1] - z), abs(depth[row, column + 1] - z))
+            down = min(abs(depth[row - 1, column] - z), abs(depth[row + 1, column] - z))
+            if max(across, down) > 8 + 5 * z / focal:
+                continue
+            if relief > 0 and not _stands_out(depth, row, column, 20 * focal / z, relief):
+                continue
+            points[count, 0], points[count, 1] = rays[row, column, 0] * z, rays[row, column, 1] * z
+            points[count, 2] = z
+            count += 1
+    return points[:count]

@@ -1,0 +1,107 @@
+"""Even samples of a surface, whatever its own density."""
+
+import numpy as np
+
+from face3d.core.cells import cell_key, find_slot, new_table
+from face3d.core.jit import kernel
+from face3d.core.scan import Scan
+from face3d.render.height_map import Surface
+
+#: The spacing at which faces are searched for.
+SAMPLE_MM = 4.0
+
+# Far more than one room at 4 mm; it bounds the work that a wrong guess at the unit can cause.
+_MOST_SAMPLES = 1 << 20
+
+
+def resample(scan: Scan, spacing: float) -> np.ndarray:
+    """Return one point for each cube of the given size that the surface passes through.
+
+    Parameters
+    ----------
+    scan : Scan
+    spacing : float
+        The cubes' edge, in the scan's unit.
+
+    Returns
+    -------
+    (M, 3) float64 array
+        The centre of the surface in each cube. Sampling stops at about a million.
+    """
+    points = scan.vertices
+    if not scan.is_cloud:
+        points = np.concatenate([points, _inside_large_triangles(points, scan.triangles, spacing)])
+    return _cube_means(points, spacing)
+
+
+def sampled_surface(samples: np.ndarray) -> Surface:
+    """Return (N, 3) samples, taken at `SAMPLE_MM` and given in millimetres, ready to render."""
+    return Surface(Scan(samples), 0.7 * SAMPLE_MM)
+
+
+def face_surface(scan: Scan, nose_tip: np.ndarray, mm_per_unit: float) -> Surface:
+    """Return the scan ready to render; a cloud's spacing is measured around the (3,) nose tip."""
+    if not scan.is_cloud:
+        return Surface(scan)
+    offsets = (scan.vertices - nose_tip) * mm_per_unit
+    near = offsets[np.einsum("nx,nx->n", offsets, offsets) < 75**2]
+    return Surface(scan, spacing_of(near, 10.0) / mm_per_unit)
+
+
+def spacing_of(points: np.ndarray, cube: float) -> float:
+    """Return the usual distance between (N, 3) points on a surface, judged in cubes of the given size."""
+    cubes_per_area = 1.45  # a surface at a random angle passes through this many
+    return cube * float(np.sqrt(len(_cube_means(points, cube)) / cubes_per_area / max(len(points), 1)))
+
+
+@kernel
+def _inside_large_triangles(vertices: np.ndarray, triangles: np.ndarray, spacing: float) -> np.ndarray:
+    divisions = np.zeros(len(triangles), np.int32)
+    count = 0
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        ab = ac = 0.0
+        for axis in range(3):
+            ab += (vertices[a, axis] - vertices[b, axis]) ** 2
+            ac += (vertices[a, axis] - vertices[c, axis]) ** 2
+        if 0.5 * spacing**2 < ab + ac < np.inf and count < 4 * _MOST_SAMPLES:
+            divisions[t] = min(1 + 1.5 * np.sqrt(max(ab, ac)) / spacing, 32)
+            count += divisions[t] * (divisions[t] + 1) // 2
+    points = np.empty((count, 3))
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        for i in range(divisions[t]):
+            for j in range(divisions[t] - i):
+                u, v = (i + 1 / 3) / divisions[t], (j + 1 / 3) / divisions[t]
+                count -= 1
+                for k in range(3):
+                    points[count, k] = (1 - u - v) * vertices[a, k] + u * vertices[b, k] + v * vertices[c, k]
+    return points
+
+
+@kernel
+def _cube_means(points: np.ndarray, size: float) -> np.ndarray:
+    most = min(len(points), _MOST_SAMPLES)
+    table, sums = new_table(most), np.empty((most, 4))
+    count, last_key, cube = 0, -1, 0
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if not abs(x) + abs(y) + abs(z) < 1e15 * size:
+            continue
+        key = cell_key(x / size, y / size, z / size)
+        if key != last_key:
+            slot = find_slot(table, key)
+            if table[slot, 0] < 0:
+                if count == most:
+                    break
+                table[slot, 0], table[slot, 1] = key, count
+                sums[count] = 0
+                count += 1
+            last_key, cube = key, table[slot, 1]
+        for k, value in enumerate((x, y, z, 1.0)):
+            sums[cube, k] += value
+    means = np.empty((count, 3))
+    for cube in range(count):
+        for axis in range(3):
+            means[cube, axis] = sums[cube, axis] / sums[cube, 3]
+    return means

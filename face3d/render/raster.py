@@ -1,0 +1,96 @@
+"""Z-buffer rendering of triangles. Screen points are (column, row, height); the highest surface wins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from face3d.core.jit import kernel
+
+
+class Raster(NamedTuple):
+    """What each pixel shows.
+
+    Attributes
+    ----------
+    height : (H, W) float32 array
+        NaN where there is no surface.
+    triangle : (H, W) int32 array
+        -1 where there is no surface.
+    weights : (H, W, 3) float32 array
+        Barycentric weights of the triangle's corners.
+    """
+
+    height: np.ndarray
+    triangle: np.ndarray
+    weights: np.ndarray
+
+    def blend(self, corners: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Interpolate (N, C) `values`, indexed by each triangle's (T, 3) `corners`, to an (H, W, C) image."""
+        return _blend(self.triangle, self.weights, corners, np.require(values, np.float32, list("CW")))
+
+
+def rasterise(
+    screen: np.ndarray,
+    triangles: np.ndarray,
+    shape: tuple[int, int],
+    clip: tuple[float, float] = (-np.inf, np.inf),
+) -> Raster:
+    """Render (T, 3) triangles of (N, 3) screen points, leaving out heights beyond `clip`."""
+    return Raster(*_rasterise(np.require(screen, np.float32, list("CW")), triangles, *shape, *clip))
+
+
+@kernel
+def to_screen(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Move (N, 3) float64 points by a (4, 4) matrix, to float32."""
+    screen = np.empty((len(points), 3), np.float32)
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        for axis in range(3):
+            screen[i, axis] = (
+                matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2] * z + matrix[axis, 3]
+            )
+    return screen
+
+
+@kernel
+def _rasterise(
+    screen: np.ndarray, triangles: np.ndarray, rows: int, columns: int, lowest: float, highest: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    height = np.full((rows, columns), np.nan, np.float32)
+    shown = np.full((rows, columns), -1, np.int32)
+    weights = np.zeros((rows, columns, 3), np.float32)
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        ax, ay, bx, by = screen[a, 0], screen[a, 1], screen[b, 0], screen[b, 1]
+        cx, cy = screen[c, 0], screen[c, 1]
+        left, right = max(np.ceil(min(ax, bx, cx)), 0), min(np.floor(max(ax, bx, cx)), columns - 1)
+        top, bottom = max(np.ceil(min(ay, by, cy)), 0), min(np.floor(max(ay, by, cy)), rows - 1)
+        area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
+        if not (left <= right) & (top <= bottom) & (abs(area) > 1e-12):  # also false for NaN
+            continue
+        inverse = np.float32(1) / area
+        for row in range(int(top), int(bottom) + 1):
+            for column in range(int(left), int(right) + 1):
+                x, y = np.float32(column) - ax, np.float32(row) - ay
+                v, w = (x * (cy - ay) - y * (cx - ax)) * inverse, (y * (bx - ax) - x * (by - ay)) * inverse
+                u = np.float32(1) - v - w
+                if min(u, v, w) < -1e-4:
+                    continue
+                z = u * screen[a, 2] + v * screen[b, 2] + w * screen[c, 2]
+                if lowest <= z <= highest and not z <= height[row, column]:
+                    height[row, column], shown[row, column] = z, t
+                    weights[row, column, 0], weights[row, column, 1], weights[row, column, 2] = u, v, w
+    return height, shown, weights
+
+
+@kernel
+def _blend(shown: np.ndarray, weights: np.ndarray, corners: np.ndarray, values: np.ndarray) -> np.ndarray:
+    image = np.zeros((shown.shape[0], shown.shape[1], values.shape[1]), np.float32)
+    for row in range(shown.shape[0]):
+        for column in range(shown.shape[1]):
+            if shown[row, column] >= 0:
+                for corner in range(3):
+                    vertex = corners[shown[row, column], corner]
+                    for channel in range(values.shape[1]):
+                        image[row, column, channel] += weights[row, column, corner] * values[vertex, channel]
+    return image

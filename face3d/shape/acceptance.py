@@ -1,0 +1,38 @@
+"""The learned step that accepts a face or refuses it."""
+
+import numpy as np
+
+from face3d.core.names import indices
+from face3d.models import Models
+from face3d.render.height_map import sample
+from face3d.shape.evidence import shape_guess
+from face3d.shape.expert import Reading
+from face3d.shape.point_model import fit_points
+
+_REGIONS = [
+    indices("pronasale", "subnasale", "alare", "sellion", "bridge"),
+    indices("exocanthion", "endocanthion", "palpebrale"),
+    indices("cheilion", "labiale", "crista"),
+]
+
+
+def acceptance_features(rough: Reading, fine: Reading, models: Models) -> np.ndarray:
+    """Describe how sure the locator and the shape expert are, how well they agree, and how much they saw."""
+    core = np.concatenate(_REGIONS)
+    rough_points = rough.scan_points @ fine.scan_to_head[:3, :3].T + fine.scan_to_head[:3, 3]
+    apart = np.linalg.norm(rough_points - fine.points, axis=1)[core]
+    off_surface = np.abs(sample(fine.seen.height, fine.seen.window.pixels(fine.points)) - fine.points[:, 2])[
+        core
+    ]
+    strangeness = fit_points(fine.points, shape_guess(fine).variance, models).strangeness
+    # The better half of each region counts, so that half a face is judged by the half that is there.
+    errors = [np.sort(fine.errors[region])[len(region) // 4] for region in _REGIONS]
+    positive = [*errors, rough.errors[core].mean(), apart.mean(), fine.correction_mm + 0.3, strangeness]
+    return np.r_[rough.log_odds / 4, np.log(positive), np.mean(off_surface < 4), fine.seen.measured.mean()]
+
+
+def confidence(rough: Reading, fine: Reading, models: Models | None = None) -> float:
+    """Return the probability that two readings of one place are of a face, and that it is well aligned."""
+    models = models or Models()
+    log_odds = models.logits("accept", acceptance_features(rough, fine, models)[None])[0]
+    return float(0.5 + 0.5 * np.tanh(log_odds / 2))

@@ -1,0 +1,89 @@
+"""The closest point of a mesh to each of a few places."""
+
+import numpy as np
+
+from face3d.core.jit import kernel
+
+_Point = tuple[float, float, float]
+
+
+def closest_points(
+    vertices: np.ndarray, triangles: np.ndarray, places: np.ndarray, reach: float
+) -> np.ndarray:
+    """Return the (K, 3) closest point of the mesh to each place, or NaN where none is within `reach`."""
+    order = np.argsort(places[:, 1])
+    found = np.empty_like(places)
+    found[order] = _closest(
+        np.require(vertices, np.float32, list("CW")), triangles, places[order], float(reach)
+    )
+    return found
+
+
+@kernel
+def _dot(a: _Point, b: _Point) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _moved(a: _Point, b: _Point, times: float) -> _Point:
+    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
+
+
+@kernel
+def _nearest_to_origin(a: _Point, b: _Point, c: _Point) -> _Point:
+    ab, ac = _moved(b, a, -1.0), _moved(c, a, -1.0)
+    bb, bc, cc, to_b, to_c = _dot(ab, ab), _dot(ab, ac), _dot(ac, ac), -_dot(a, ab), -_dot(a, ac)
+    u, v = (to_b * cc - to_c * bc) / (bb * cc - bc * bc), (to_c * bb - to_b * bc) / (bb * cc - bc * bc)
+    if u >= 0 and v >= 0 and u + v <= 1:
+        return _moved(_moved(a, ab, u), ac, v)
+    best = a
+    for start, edge in ((a, ab), (a, ac), (b, _moved(c, b, -1.0))):
+        point = _moved(start, edge, min(max(-_dot(start, edge) / (_dot(edge, edge) + 1e-30), 0.0), 1.0))
+        best = point if _dot(point, point) < _dot(best, best) else best
+    return best
+
+
+@kernel
+def _relative(vertices: np.ndarray, vertex: int, place: np.ndarray) -> _Point:
+    return vertices[vertex, 0] - place[0], vertices[vertex, 1] - place[1], vertices[vertex, 2] - place[2]
+
+
+@kernel
+def _closest(vertices: np.ndarray, triangles: np.ndarray, places: np.ndarray, reach: float) -> np.ndarray:
+    found, limit = np.full(places.shape, np.nan), np.full(len(places), reach)
+    lowest, highest, first = places[0, 1] - reach, places[-1, 1] + reach, 0
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        low, high = (
+            min(vertices[a, 1], vertices[b, 1], vertices[c, 1]),
+            max(vertices[a, 1], vertices[b, 1], vertices[c, 1]),
+        )
+        if not (low < highest and high > lowest):
+            continue
+        left, right = (
+            min(vertices[a, 0], vertices[b, 0], vertices[c, 0]),
+            max(vertices[a, 0], vertices[b, 0], vertices[c, 0]),
+        )
+        # The places are sorted by y, and a triangle usually lies near the one before it.
+        while first > 0 and places[first - 1, 1] > low - reach:
+            first -= 1
+        while places[first, 1] < low - reach and first < len(places) - 1:
+            first += 1
+        for k in range(first, len(places)):
+            if places[k, 1] > high + reach:
+                break
+            if (
+                max(left - places[k, 0], places[k, 0] - right, low - places[k, 1], places[k, 1] - high)
+                < limit[k]
+            ):
+                p, q, r = (
+                    _relative(vertices, a, places[k]),
+                    _relative(vertices, b, places[k]),
+                    _relative(vertices, c, places[k]),
+                )
+                offset = _nearest_to_origin(p, q, r)
+                if _dot(offset, offset) < limit[k] ** 2 and np.isfinite(p[0] + q[0] + r[0]):
+                    limit[k] = np.sqrt(_dot(offset, offset))
+                    for axis in range(3):
+                        found[k, axis] = places[k, axis] + offset[axis]
+    return found

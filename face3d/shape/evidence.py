@@ -1,0 +1,110 @@
+"""What the shape, the image and a user's detector each say about the points, in the face map's frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from face3d_fusion import Guess, doubt_outliers, read_texture, reconcile
+
+from face3d.core.detections import Detections
+from face3d.core.transform import apply
+from face3d.models import Models
+from face3d.core.camera import Photo
+from face3d.core.names import MODEL_POINTS, indices
+from face3d.render.color_map import color_map
+from face3d.render.height_map import Surface, sample
+from face3d.render.projection import project_photo
+from face3d.render.window import COLOR
+from face3d.shape.expert import Reading
+
+# The shape expert's errors are mean distances in three dimensions, and mostly lie along the surface.
+_VARIANCE_PER_SQUARED_ERROR = 0.55
+# Detectors and anatomists do not mean quite the same point by a name.
+_DEFINITION_MM = 0.5
+_STEEPEST_SLIDE = 2.0
+
+# On simulated heads, pigment and shape agree exactly, so each expert is too sure of what only the other
+# can see: the shape expert of the lips' border and the eyes' corners, the texture expert of bone and cartilage.
+_UNSEEN_IN_SHAPE_MM = np.zeros(len(MODEL_POINTS))
+_UNSEEN_IN_SHAPE_MM[indices("labiale", "crista", "upper_lip", "lower_lip")] = 0.7
+_UNSEEN_IN_SHAPE_MM[indices("exocanthion", "endocanthion", "cheilion")] = 0.4
+_UNSEEN_IN_COLOR_MM = np.zeros(len(MODEL_POINTS))
+_UNSEEN_IN_COLOR_MM[indices("glabella", "nasion", "sellion", "bridge", "pronasale", "nose", "subnasale")] = (
+    1.2
+)
+_UNSEEN_IN_COLOR_MM[indices("alar", "sublabiale", "pogonion", "gnathion", "jaw")] = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """All sources together, each counted by its confidence.
+
+    Attributes
+    ----------
+    points : (K, 3) array
+    variance : (K,) array
+        Along each axis, in square millimetres.
+    texture_share, detector_share : (K,) arrays
+    """
+
+    points: np.ndarray
+    variance: np.ndarray
+    texture_share: np.ndarray
+    detector_share: np.ndarray
+
+
+def shape_guess(reading: Reading) -> Guess:
+    """Return where a reading puts the points."""
+    return Guess(
+        reading.points[:, :2], _VARIANCE_PER_SQUARED_ERROR * reading.errors**2 + _UNSEEN_IN_SHAPE_MM**2
+    )
+
+
+def face_colors(surface: Surface, reading: Reading, photo: Photo | None) -> np.ndarray | None:
+    """Return the colour map at a reading's pose: from the photograph, else from the scan, else None."""
+    if photo is None:
+        return color_map(surface, reading.scan_to_head)
+    return project_photo(photo, surface, reading.scan_to_head, reading.seen.height_on(COLOR))
+
+
+def texture_guess(image: np.ndarray, reading: Reading, models: Models) -> Guess | None:
+    """Read a colour map made at the reading's pose; None if it shows no face."""
+    guess = read_texture(image, models.network("texture"))
+    return guess and reconcile(Guess(guess.xy, guess.variance + _UNSEEN_IN_COLOR_MM**2), shape_guess(reading))
+
+
+def detector_guess(detections: Detections, reading: Reading) -> Guess:
+    """Follow each 2D point's ray to the surface."""
+    camera_to_head = reading.scan_to_head @ np.linalg.inv(detections.scan_to_camera)
+    eye, surface = camera_to_head[:3, 3], reading.seen.points.reshape(-1, 3)
+    guess = Guess(reading.points[:, :2].copy(), np.full(len(reading.points), np.inf))
+    for index, ray in zip(
+        detections.indices,
+        apply(camera_to_head, detections.camera.rays(detections.pixels)) - eye,
+        strict=True,
+    ):
+        ray = ray / np.linalg.norm(ray)
+        along = (surface - eye) @ ray
+        met = along[np.sum((surface - eye) ** 2, axis=1) - along**2 < reading.seen.window.step_mm**2]
+        distance = np.mean(met[met < met.min() + 4]) if len(met) else (reading.points[index] - eye) @ ray
+        # Seen from the side, a pixel covers more of the map.
+        pixel_mm = distance / detections.camera.fx / max(abs(ray[2]), 0.3)
+        guess.xy[index] = (eye + distance * ray)[:2]
+        guess.variance[index] = (detections.error_px * pixel_mm) ** 2 + _DEFINITION_MM**2
+    return doubt_outliers(guess, shape_guess(reading))
+
+
+def combine(reading: Reading, texture: Guess | None = None, detector: Guess | None = None) -> Evidence:
+    """Weigh the guesses by their confidence. A point that they move slides along the surface."""
+    shape = shape_guess(reading)
+    if texture is None and detector is None:
+        return Evidence(reading.points, shape.variance, *np.zeros((2, len(reading.points))))
+    guesses = [guess or Guess(shape.xy, shape.variance + np.inf) for guess in (shape, texture, detector)]
+    precisions = 1 / np.array([guess.variance for guess in guesses])
+    shares = precisions / precisions.sum(axis=0)
+    xy = np.einsum("sk,skx->kx", shares, [guess.xy for guess in guesses])
+    before, after = (sample(reading.seen.height, reading.seen.window.pixels(at)) for at in (shape.xy, xy))
+    most = _STEEPEST_SLIDE * np.linalg.norm(xy - shape.xy, axis=1)
+    z = reading.points[:, 2] + np.clip(np.nan_to_num(after - before), -most, most)
+    # The sources' errors are not independent, so together they are little surer than the best of them.
+    variance = 1 / np.sqrt(precisions.sum(axis=0) * precisions.max(axis=0))
+    return Evidence(np.c_[xy, z], variance, shares[1], shares[2])

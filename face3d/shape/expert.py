@@ -1,0 +1,70 @@
+"""The shape expert and the locator: networks that read landmarks from a face map."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from face3d.core.transform import apply
+from face3d.models import Models
+from face3d.render.height_map import Surface
+from face3d.render.window import COARSE
+from face3d.shape.face_map import FaceMap, face_map, rough_map
+from face3d.shape.pose import to_head
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What a network made of one face map.
+
+    Attributes
+    ----------
+    seen : FaceMap
+    scan_to_head : (4, 4) array
+        The similarity that the map was rendered with.
+    points : (K, 3) array
+        All model points, in the map's frame.
+    errors : (K,) array
+        The distance from the truth that the network expects, in the map's millimetres.
+    log_odds : float
+        The locator's belief that the map shows a face.
+    size : float
+        The size, against the average, that faces of this shape have.
+    aligned : (4, 4) array
+        `scan_to_head`, corrected by the points.
+    """
+
+    seen: FaceMap
+    scan_to_head: np.ndarray
+    points: np.ndarray
+    errors: np.ndarray
+    log_odds: float
+    size: float
+    aligned: np.ndarray
+
+    @cached_property
+    def scan_points(self) -> np.ndarray:
+        """The (K, 3) points in the scan's coordinates."""
+        return apply(np.linalg.inv(self.scan_to_head), self.points)
+
+    @property
+    def correction_mm(self) -> float:
+        """How far aligning again would move the points, at most."""
+        return float(np.abs(apply(self.aligned, self.scan_points) - self.points).max())
+
+
+def read_shape(surface: Surface, scan_to_head: np.ndarray, models: Models | None = None) -> Reading:
+    """Place all points on a face that the (4, 4) similarity aligns to within a few millimetres."""
+    return _read("shape", face_map(surface, scan_to_head), scan_to_head, models or Models())
+
+
+def locate(surface: Surface, scan_to_head: np.ndarray, models: Models | None = None) -> Reading:
+    """Place all points quickly and roughly, from a pose up to 25 degrees off; judge whether it is a face."""
+    return _read("locator", rough_map(surface, scan_to_head, COARSE), scan_to_head, models or Models())
+
+
+def _read(network: str, seen: FaceMap, scan_to_head: np.ndarray, models: Models) -> Reading:
+    output, (log_odds, log_size) = models.network(network)(seen.channels)
+    points, errors = output[:, :3].astype(float), output[:, 3].astype(float)
+    aligned = to_head(points, models.arrays("average")["landmarks"]) @ scan_to_head
+    return Reading(seen, scan_to_head, points, errors, float(log_odds), float(np.exp(log_size)), aligned)

@@ -1,0 +1,32 @@
+"""The head's frame, which its landmarks define."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from face3d.core.landmarks import Landmarks
+from face3d.core.names import MODEL_POINTS, indices
+from face3d.core.transform import apply, procrustes, scale_of
+
+#: How much each model point counts in a pose. Points that expressions move count little or nothing.
+POSE_WEIGHTS = np.zeros(len(MODEL_POINTS))
+POSE_WEIGHTS[indices("exocanthion", "endocanthion", "pronasale", "subnasale", "alar_curvature")] = 1.0
+POSE_WEIGHTS[indices("glabella", "sellion", "bridge", "nose_saddle", "subalare")] = 0.6
+POSE_WEIGHTS[indices("labiale_superius", "crista_philtri", "cheilion")] = 0.4
+POSE_WEIGHTS[indices("jaw_0", "jaw_1", "jaw_2", "jaw_3", "pogonion")] = 0.1
+
+
+def to_head(points: np.ndarray, average: np.ndarray) -> np.ndarray:
+    """Return the (4, 4) similarity that lays a face's (K, 3) model points on the `average` face's."""
+    return procrustes(points, average, POSE_WEIGHTS)
+
+
+def located(
+    landmarks: Landmarks, scan_to_map: np.ndarray, scan_to_head: np.ndarray, mm_per_unit: float
+) -> tuple[Landmarks, np.ndarray]:
+    """Return a face map's landmarks in the scan's coordinates, and the rigid (4, 4) pose, head to scan."""
+    points = apply(np.linalg.inv(scan_to_map), landmarks.points)
+    head_to_scan = np.linalg.inv(scan_to_head)
+    head_to_scan[:3, :3] *= scale_of(scan_to_head)
+    sigma_mm = landmarks.sigma_mm * (mm_per_unit / scale_of(scan_to_map))
+    return replace(landmarks, points=points, sigma_mm=sigma_mm), head_to_scan

@@ -1,0 +1,183 @@
+"""One face, followed from frame to frame."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from face3d.align.icp import icp
+from face3d.core.frame import Frame
+from face3d.core.result import Result
+from face3d.core.transform import apply, compose, procrustes, scale_of
+from face3d.core.units import Unit
+from face3d.models import Models
+from face3d.pipeline import fit_landmarks, gather_evidence
+from face3d.preprocess.depth import depth_gaps
+from face3d.preprocess.subjects import FrameSubject
+from face3d.render.window import COARSE
+from face3d.shape.acceptance import confidence
+from face3d.shape.evidence import Evidence, shape_guess
+from face3d.shape.expert import Reading, locate, read_shape
+from face3d.shape.finding import Found
+from face3d.shape.placing import described
+from face3d.shape.pose import POSE_WEIGHTS, to_head
+from face3d.streams.filters import steadied, update_shape
+
+# The experts look at every so many frames; the locator, which is ten times quicker, looks at all.
+_FRAMES_BETWEEN_STUDIES = 6
+_SURE_LOG_ODDS, _LOST_LOG_ODDS = 2.0, -1.5
+_LOOK_AGAIN_MM = 12.0
+_LONGEST_COAST_S = 0.25
+_MILLIMETRES = Unit.given("mm")
+
+
+class Track:
+    """A person's pose, and the shape that has been learnt of their face.
+
+    Attributes
+    ----------
+    id : int
+    pose : (4, 4) array
+        Rigid, from the head's frame to the camera's.
+    shape : (K, 3) array
+        All model points in the head's frame, in true millimetres.
+    velocity : (3,) array
+        Of the nose, in millimetres a second.
+    time_s : float
+        When the face was last seen.
+    """
+
+    def __init__(
+        self, id: int, found: Found, frame: Frame, time_s: float, models: Models, texture: bool
+    ) -> None:
+        self.id, self.time_s, self.velocity = id, time_s, np.zeros(3)
+        self._models, self._texture = models, texture
+        self._error_gain = float(models.arrays("accept")["error_gain"])
+        self.pose, self._studies = np.eye(4), 0
+        self.shape, self._doubt = self._study(found, frame)
+        # The locator's steady error on this person, which the experts reveal.
+        self._bias = np.zeros_like(self.shape)
+        self._recentre()
+
+    @property
+    def camera_to_head(self) -> np.ndarray:
+        """The (4, 4) similarity to the average face's place and size."""
+        return self._to_average(self.pose)
+
+    def expected_at(self, time_s: float) -> np.ndarray:
+        """Return where the nose would be by now if it had gone straight on."""
+        return self.pose[:3, 3] + self.velocity * min(time_s - self.time_s, 1.0)
+
+    def follow(self, frame: Frame, time_s: float) -> bool:
+        """Move on to a new frame. Return False, with nothing changed, if the face is not there."""
+        seconds = time_s - self.time_s
+        rough = self._locate(FrameSubject(frame), seconds)
+        if rough is None:
+            return False
+        found = None
+        if self._since_study >= _FRAMES_BETWEEN_STUDIES or rough.log_odds < _SURE_LOG_ODDS:
+            surface = FrameSubject(frame).surface(rough.aligned, 1.25)
+            fine = surface and read_shape(surface, rough.aligned, self._models)
+            if not surface or not fine or (probability := confidence(rough, fine, self._models)) < 0.2:
+                return False
+            found = Found(surface, fine, probability)
+
+        points, variance = rough.scan_points, shape_guess(rough).variance * self.size**2
+        measured = procrustes(self.shape - self._bias, points, (POSE_WEIGHTS + 0.05) / variance, scale=False)
+        self._move_to(steadied(self.pose, measured, 0.6 * float(variance.min()) ** 0.5, seconds), time_s)
+        located = (points - measured[:3, 3]) @ measured[:3, :3]
+        update_shape(self.shape, self._doubt, located + self._bias, variance, seconds)
+        self._since_study += 1
+        self._evidence = replace(
+            self._evidence, variance=np.minimum(variance, self._evidence.variance + 0.2 * variance)
+        )
+        if found:
+            studied, variance = self._study(found, frame)
+            studied = (studied - measured[:3, 3]) @ measured[:3, :3]
+            bias = studied - located - self._bias
+            self._bias += max(1 / (self._studies - 1), 0.15) * bias
+            self.shape += max(1 / self._studies, 0.15) * bias
+            self._recentre()
+        return True
+
+    def resume(self, found: Found, frame: Frame, time_s: float) -> None:
+        """Take up a lost face again where the search has found it."""
+        points, variance = self._study(found, frame)
+        self._move_to(procrustes(self.shape, points, (POSE_WEIGHTS + 0.05) / variance, scale=False), time_s)
+        seen = (points - self.pose[:3, 3]) @ self.pose[:3, :3]
+        update_shape(self.shape, self._doubt, seen, variance, 1.0)
+
+    def unlikeness_mm(self, found: Found) -> float:
+        """Return how far the rigid points of a found face lie from this person's, once aligned."""
+        points = found.reading.scan_points
+        apart = apply(procrustes(points, self.shape, POSE_WEIGHTS, scale=False), points) - self.shape
+        return float(np.average(np.linalg.norm(apart, axis=1), weights=POSE_WEIGHTS))
+
+    def result(self, frame: Frame) -> Result:
+        """Return the face as it is in the frame that was last followed."""
+        points = apply(self.pose, self.shape)
+        # Where the sensor measures something nearer, or nothing, a point is hidden.
+        in_view = np.abs(depth_gaps(frame, points)) < 6 + 2 * np.sqrt(self._evidence.variance)
+        landmarks = described(points, in_view, replace(self._evidence, points=self.shape), self._error_gain)
+        return Result(
+            landmarks,
+            self.pose,
+            _MILLIMETRES,
+            self._confidence,
+            "frame",
+            frame.camera_name,
+            self._notes,
+            frame.time_s,
+            self.id,
+        )
+
+    def _locate(self, subject: FrameSubject, seconds: float) -> Reading | None:
+        expected = self.pose.copy()
+        expected[:3, 3] += self.velocity * min(seconds, _LONGEST_COAST_S)
+        for pose, with_icp in ((expected, False), (self.pose, True)):
+            start = self._to_average(pose)
+            for _ in range(3):
+                if not (surface := subject.surface(start, COARSE.step_mm)):
+                    break
+                if with_icp:
+                    start, with_icp = self._after_icp(surface.scan.vertices, start), False
+                reading = locate(surface, start, self._models)
+                start = reading.aligned
+                if not 0.75 < scale_of(start) * self.size < 1.33 or reading.log_odds < -6:
+                    break
+                if reading.log_odds > _LOST_LOG_ODDS and reading.correction_mm < _LOOK_AGAIN_MM:
+                    return reading
+        return None
+
+    def _after_icp(self, points: np.ndarray, start: np.ndarray) -> np.ndarray:
+        near = points[np.linalg.norm(apply(start, points) - (0, 0, -20), axis=1) < 80]
+        shifts = np.array([compose(np.eye(3), (x, y, 0)) for x in (-25, 0, 25) for y in (-20, 0, 20)])
+        poses, fit = icp(near[:: 1 + len(near) // 200], shifts @ start, 8, self._models)
+        return poses[np.argmax(fit)]
+
+    def _study(self, found: Found, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+        """Run all experts; return their (K, 3) points in the camera's coordinates, and (K,) variances."""
+        evidence, self._notes = gather_evidence(found, self._models, self._texture, frame.photo)
+        points = fit_landmarks(found, evidence, self._models).points
+        to_map = found.reading.scan_to_head
+        self._evidence: Evidence = replace(evidence, variance=evidence.variance / scale_of(to_map) ** 2)
+        self._confidence, self._since_study, self._studies = found.confidence, 1, self._studies + 1
+        return apply(np.linalg.inv(to_map), points), self._evidence.variance.copy()
+
+    def _recentre(self) -> None:
+        """Keep the head's frame where the learnt shape defines it."""
+        change = to_head(self.shape, self._models.arrays("average")["landmarks"])
+        self.size = 1 / scale_of(change)
+        change[:3] *= self.size
+        self.shape, self._bias = apply(change, self.shape), self._bias @ change[:3, :3].T
+        self.pose = self.pose @ np.linalg.inv(change)
+
+    def _move_to(self, pose: np.ndarray, time_s: float) -> None:
+        self.velocity = 0.3 * self.velocity + 0.7 * (pose[:3, 3] - self.pose[:3, 3]) / max(
+            time_s - self.time_s, 0.01
+        )
+        self.pose, self.time_s = pose, time_s
+
+    def _to_average(self, pose: np.ndarray) -> np.ndarray:
+        matrix = np.linalg.inv(pose)
+        matrix[:3] /= self.size
+        return matrix

@@ -1,0 +1,89 @@
+"""Face maps of simulated people, with their landmarks, for the locator and the shape expert."""
+
+import numpy as np
+
+from face3d.core.frame import Frame
+from face3d.core.scan import Scan
+from face3d.core.transform import apply, scale_of
+from face3d.preprocess.depth import surface_around
+from face3d.preprocess.resample import SAMPLE_MM, face_surface, resample, sampled_surface
+from face3d.render.height_map import Surface
+from face3d.render.window import COARSE
+from face3d.shape.face_map import face_map, rough_map
+from face3d.shape.pose import to_head
+from face3d.training.data import TrainingData
+from face3d.training.examples import Examples, misalignment, stacked
+from face3d.training.simulator.depth_cameras import Sensor, capture, facing_camera
+from face3d.training.simulator.meshes import Mesh
+from face3d.training.simulator.people import draw_person
+from face3d.training.simulator.scanners import FACE_CENTRE, draw_scan, draw_view
+from face3d.training.simulator.scenes import dressed
+
+
+def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> Examples:
+    """Scan each person once and film them once; make one fine map and three coarse ones of each."""
+    average, rows = data.model.mean_landmarks, []
+    for _ in range(people):
+        person = draw_person(data.model, rng)
+        scene, true_pose = dressed(data.model, data.props, person, rng), to_head(person.landmarks, average)
+        size = np.log(np.float32(1 / scale_of(true_pose)))
+        for make in (_scanned, _filmed):
+            scene_to_scan, fine, coarse = make(scene, rng)
+            if fine is None:
+                continue
+            scan_to_scene = np.linalg.inv(scene_to_scan)
+            pose = misalignment(rng, *np.multiply((2.5, 1.5, 0.025), rng.uniform(0.3, 1.7))) @ true_pose
+            seen = face_map(fine, pose @ scan_to_scene)
+            if seen.measured.mean() < 0.1:
+                continue
+            points = np.float32(apply(pose, person.landmarks))
+            rows.append(
+                {
+                    "fine": np.float16(seen.height),
+                    "measured": np.packbits(seen.measured),
+                    "fine_points": points,
+                    "fine_size": size,
+                }
+            )
+            for surface, roughness in zip(coarse, (0.3, 0.7, 1.1), strict=True):
+                pose = misalignment(rng, *np.multiply((10, 6, 0.09), roughness)) @ true_pose
+                height = rough_map(surface, pose @ scan_to_scene, COARSE).height
+                rows.append(
+                    {
+                        "coarse": np.float16(height),
+                        "coarse_points": np.float32(apply(pose, person.landmarks)),
+                        "coarse_size": size,
+                    }
+                )
+    return stacked(rows)
+
+
+def film_face(scene: Mesh, rng: np.random.Generator, reach: float = 135.0) -> tuple[np.ndarray, Frame]:
+    """Take a frame that reaches so far around the face with a random sensor; return its pose too."""
+    sensor = Sensor.draw(rng)
+    distance = sensor.draw_distance(rng)
+    scene_to_camera = facing_camera(draw_view(rng), (0, 0, distance))
+    side = min(int(2 * reach * sensor.focal / distance), 360)
+    return scene_to_camera, capture(scene, scene_to_camera, sensor, (side, side), rng)
+
+
+def _sampled(scan: Scan) -> Surface:
+    return sampled_surface(np.vstack([resample(scan, SAMPLE_MM), [np.nan] * 3]))
+
+
+def _scanned(scene: Mesh, rng: np.random.Generator) -> tuple[np.ndarray, Surface | None, list[Surface]]:
+    scan = draw_scan(scene, rng)
+    return np.eye(4), face_surface(scan, np.zeros(3), 1.0), [_sampled(scan)] * 3
+
+
+def _filmed(scene: Mesh, rng: np.random.Generator) -> tuple[np.ndarray, Surface | None, list[Surface]]:
+    scene_to_camera, frame = film_face(scene, rng)
+    centre = apply(scene_to_camera, FACE_CENTRE)
+    whole, thinned = (surface_around(frame, centre, 130, spacing) for spacing in (0.0, COARSE.step_mm))
+    if whole is None or thinned is None:
+        return scene_to_camera, None, []
+    return (
+        scene_to_camera,
+        whole,
+        [thinned, thinned if rng.random() < 0.5 else _sampled(whole.scan), _sampled(whole.scan)],
+    )

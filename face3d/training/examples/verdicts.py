@@ -1,0 +1,36 @@
+"""What the finished search makes of whole scenes, for the last step and for the stated errors."""
+
+import numpy as np
+
+from face3d.core.names import ANATOMICAL
+from face3d.core.transform import apply
+from face3d.models import Models
+from face3d.shape.acceptance import acceptance_features
+from face3d.shape.evidence import shape_guess
+from face3d.shape.finding import examine_candidates
+from face3d.training.data import TrainingData
+from face3d.training.examples import Examples, stacked
+from face3d.training.examples.searches import draw_searches
+
+_WELL_PLACED_MM = 7.0
+
+
+def verdict_examples(data: TrainingData, rng: np.random.Generator, scenes: int, models: Models) -> Examples:
+    """Describe each place that gets as far as the shape expert; for faces, give errors in standard deviations."""
+    rows = []
+    for search in draw_searches(data, rng, scenes):
+        taken: list[np.ndarray] = []
+        # A low bar lets through enough mistakes to learn from.
+        for _, rough, fine in examine_candidates(search.subject, 1.0, models, taken, least_log_odds=-5.0):
+            truth = (
+                np.full(fine.points.shape, np.inf)
+                if search.landmarks is None
+                else apply(fine.scan_to_head, search.landmarks)
+            )
+            errors = np.linalg.norm(truth - fine.points, axis=1)[: len(ANATOMICAL)]
+            is_face = np.median(errors) < _WELL_PLACED_MM
+            rows.append({"features": acceptance_features(rough, fine, models), "is_face": is_face})
+            if is_face:
+                rows.append({"error_ratios": errors / np.sqrt(shape_guess(fine).variance[: len(ANATOMICAL)])})
+                taken.append(fine.aligned)
+    return stacked(rows)

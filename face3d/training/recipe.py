@@ -1,0 +1,144 @@
+"""How every shipped model is trained, in order."""
+
+import logging
+import os
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed, parallel_config
+
+from face3d.core.errors import InputError
+from face3d.core.extras import require
+from face3d.core.landmarks import RADIUS95_PER_SIGMA
+from face3d.models import forget_models
+from face3d.render.window import COARSE, COLOR, FINE
+from face3d.training.average import average_face, point_model, reduced_model
+from face3d.training.classifiers import fit_classifier
+from face3d.training.data import check_folder
+from face3d.training.examples.faces import face_examples
+from face3d.training.examples.searches import nose_examples, pose_examples
+from face3d.training.examples.textures import texture_examples
+from face3d.training.examples.verdicts import verdict_examples
+from face3d.training.workshop import Workshop, load_examples
+
+_PEOPLE = 16000
+_HALVES = (slice(0, None, 2), slice(1, None, 2))
+_LOCATOR_KEYS = ("coarse", "coarse_points", "coarse_size", "not_face")
+
+
+def train(
+    data: str | os.PathLike[str], output: str | os.PathLike[str], seed: int = 0, effort: float = 1.0
+) -> None:
+    """Build every model, in two processes. A stopped run goes on from its last checkpoint.
+
+    Parameters
+    ----------
+    data : path
+        The folder of training data.
+    output : path
+        The folder for the models, to be passed as `model=`. Its `work` folder can be deleted afterwards.
+    seed : int
+    effort : float
+        Scales the number of examples and of steps; 1 gives the shipped models.
+    """
+    if not 0 < effort < np.inf or seed < 0:
+        raise InputError(f"Expected a positive effort and a seed of 0 or more, received {effort} and {seed}.")
+    check_folder(Path(data))
+    for module in ("torch", "onnx", "sklearn"):
+        require(module, "train")
+    shop = Workshop(Path(data).resolve(), Path(output).resolve(), seed, effort)
+    shop.open()
+    _side_by_side(*(partial(shop.chunks, "faces", face_examples, _PEOPLE, half) for half in _HALVES))
+    _side_by_side(partial(_shape_expert, shop), partial(_search_and_texture, shop))
+    verdicts = partial(
+        shop.chunks, "verdicts", partial(verdict_examples, models=shop.models), 3000, held_out=True
+    )
+    _side_by_side(*(partial(verdicts, half) for half in _HALVES))
+    shop.save(shop.output / "accept.npz", lambda: _acceptance(verdicts()))
+
+
+def _side_by_side(*jobs: Callable[[], object]) -> None:
+    with parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A worker stopped")  # joblib takes the examples for a leak
+        Parallel(len(jobs))(
+            delayed(_in_worker)(job, logging.getLogger("face3d").getEffectiveLevel()) for job in jobs
+        )
+
+
+def _in_worker(job: Callable[[], object], level: int) -> None:
+    import cv2
+    import torch
+
+    logging.basicConfig(level=level, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    cv2.setNumThreads(1)
+    torch.set_flush_denormal(True)
+    job()
+
+
+def _shape_expert(shop: Workshop) -> None:
+    from face3d.training.batches import shape_batch
+    from face3d.training.fitting import export, fit, new_network
+
+    examples = load_examples(
+        shop.chunks("faces", face_examples, _PEOPLE), "fine", "measured", "fine_points", "fine_size"
+    )
+    network = new_network(shop.seed, FINE, 5, (16, 48, 64, 96), shop.data().model.mean_landmarks, 10)
+    fit(network, partial(shape_batch, examples), shop.amount(18000), shop.seed, shop.work / "shape.pt")
+    export(network, (5, *FINE.shape), shop.output / "shape.onnx")
+
+
+def _search_and_texture(shop: Workshop) -> None:
+    model = shop.data().model
+    shop.save(shop.output / "average.npz", lambda: average_face(model))
+    shop.save(shop.output / "points.npz", lambda: point_model(model, shop.rng("points"), shop.amount(1500)))
+    shop.save(shop.output / "head.npz", lambda: reduced_model(model, shop.rng("head")).packed())
+    peaks = load_examples(shop.chunks("noses", nose_examples, 4000), "peak", "is_nose")
+    shop.save(
+        shop.output / "nose.npz", lambda: fit_classifier(peaks["peak"], peaks["is_nose"], (96, 32), 12, 0.02)
+    )
+    _texture_expert(shop)
+    _locator(shop)
+
+
+def _locator(shop: Workshop) -> None:
+    """Train a first locator, then train on with the places that it mistakes for faces."""
+    from face3d.training.batches import locator_batch
+    from face3d.training.fitting import export, fit, new_network
+
+    files = shop.chunks("faces", face_examples, _PEOPLE)
+    network = new_network(shop.seed, COARSE, 5, (16, 32, 48, 64), shop.data().model.mean_landmarks, 22)
+    for name, scenes, steps, hard in (("first-locator", 1500, 3000, False), ("locator", 3000, 9000, True)):
+        files += shop.chunks(name, partial(pose_examples, models=shop.models, hard=hard), scenes)
+        examples = load_examples(files, *_LOCATOR_KEYS)
+        fit(
+            network,
+            partial(locator_batch, examples),
+            shop.amount(steps),
+            shop.seed + hard,
+            shop.work / f"{name}.pt",
+        )
+        export(network, (5, *COARSE.shape), shop.output / "locator.onnx")
+        forget_models()
+
+
+def _texture_expert(shop: Workshop) -> None:
+    from face3d.training.batches import texture_batch
+    from face3d.training.fitting import export, fit, new_network
+
+    examples = load_examples(shop.chunks("textures", texture_examples, 12000), "albedo", "height", "points")
+    network = new_network(shop.seed, COLOR, 4, (16, 32, 48, 64), shop.data().model.mean_landmarks[:, :2], 12)
+    fit(network, partial(texture_batch, examples), shop.amount(7000), shop.seed, shop.work / "texture.pt")
+    export(network, (4, *COLOR.shape), shop.output / "texture.onnx")
+
+
+def _acceptance(files: list[Path]) -> dict[str, np.ndarray]:
+    """Fit the accept-or-refuse classifier, and scale the stated errors so that their 95% radius holds."""
+    examples = load_examples(files, "features", "is_face", "error_ratios")
+    gain = np.quantile(examples["error_ratios"], 0.95) / RADIUS95_PER_SIGMA
+    return {
+        **fit_classifier(examples["features"], examples["is_face"], (), 600, 0.3),
+        "error_gain": np.array(gain),
+    }

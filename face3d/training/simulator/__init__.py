@@ -1,0 +1,1 @@
+"""Simulated people, and what scanners and depth cameras make of them. Lengths are millimetres."""

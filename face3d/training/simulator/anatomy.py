@@ -1,0 +1,104 @@
+"""Where each landmark lies on the head model, whose skin has ICT-FaceKit's vertex numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from face3d.core.names import INDEX, MODEL_POINTS, indices, opposite
+
+# The mean of these vertices, for the midline and the left side. The eye corners are the ends of the closed
+# lids' line. The lips' borders follow the crest of the upper lip and the turn of the lower.
+_FIXED = {
+    "glabella": (2015,),
+    "subnasale": (5, 5, 4558),
+    "labiale_superius": (5525,),
+    "stomion": (5533, 5517),
+    "labiale_inferius": (5518, 5945),
+    "sublabiale": (7,),
+    "gnathion": (969,),
+    "bridge_upper": (978, 4527, 4527),
+    "bridge_lower": (4942,),
+    "stomion_superius": (5533,),
+    "stomion_inferius": (5517,),
+    "exocanthion_l": (2952,),
+    "endocanthion_l": (3128, 3742),
+    "palpebrale_superius_l": (4190,),
+    "palpebrale_inferius_l": (3729,),
+    "alar_curvature_l": (2304, 2305),
+    "subalare_l": (2309,),
+    "crista_philtri_l": (6547,),
+    "cheilion_l": (6213,),
+    "upper_lid_inner_l": (3751,),
+    "upper_lid_outer_l": (3756,),
+    "lower_lid_outer_l": (3725,),
+    "lower_lid_inner_l": (3732,),
+    "nose_saddle_l": (3562,),
+    "nostril_inner_l": (4269,),
+    "nostril_outer_l": (3360,),
+    "upper_lip_l": (6167,),
+    "lower_lip_outer_l": (6346, 6330),
+    "lower_lip_inner_l": (6461, 6460),
+    "mouth_upper_l": (6216,),
+    "mouth_corner_l": (6207,),
+    "mouth_lower_l": (6470,),
+    **{f"jaw_{k}_l": (v,) for k, v in enumerate((3443, 4088, 3272, 2608, 3924, 3927, 4390, 3661))},
+}
+
+# The point of these vertices that lies farthest in a direction, found anew on each head.
+_ROOT = (2015, 2031, 2012, 2013, 933, 1358, 977, 978, 971)
+_EXTREME = {
+    "sellion": (_ROOT[2:], (0.0, 0.0, -1.0)),
+    "pronasale": ((4842, 4838, 4857, 4841, 4553), (0.0, 0.0, 1.0)),
+    "pogonion": ((968, 964, 963), (0.0, -0.1, 1.0)),
+    "alare_l": (
+        (5312, 5313, 5214, 5213, 5223, 5212, 5314, 5208, 5211, 5229, 5311, 5222, 5210),
+        (1.0, 0.0, 0.3),
+    ),
+}
+_FLAT_MM = 0.25  # vertices this close to the extreme share it, which places it between them
+_NASION_ABOVE_SELLION_MM = 4.0
+
+#: These follow each person's brow hair, not the mesh.
+BROWS = indices("brow_")
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """Finds the landmarks of any head with the topology of `mean`, a symmetric (V, 3) head."""
+
+    mean: np.ndarray
+
+    def _mirrored(self, vertices: tuple[int, ...]) -> list[int]:
+        targets = self.mean[list(vertices)] * (-1, 1, 1)
+        return np.linalg.norm(self.mean - targets[:, None], axis=2).argmin(axis=1).tolist()
+
+    @cached_property
+    def _fixed(self) -> np.ndarray:
+        table = np.zeros((len(MODEL_POINTS), 6), int)
+        for name, vertices in _FIXED.items():
+            table[INDEX[opposite(name)]] = np.resize(self._mirrored(vertices), 6)
+            table[INDEX[name]] = np.resize(vertices, 6)
+        return table
+
+    @cached_property
+    def _extreme(self) -> dict[str, tuple[list[int], np.ndarray]]:
+        right = {
+            opposite(n): (self._mirrored(v), np.multiply(d, (-1, 1, 1))) for n, (v, d) in _EXTREME.items()
+        }
+        return right | {name: (list(v), np.array(d)) for name, (v, d) in _EXTREME.items()}
+
+    def landmarks(
+        self, vertices: np.ndarray, brow_corners: np.ndarray, brow_weights: np.ndarray
+    ) -> np.ndarray:
+        """Return all (K, 3) model points of an upright head; each brow point blends three vertices."""
+        points = vertices[self._fixed].mean(axis=1, dtype=float)
+        points[BROWS] = np.einsum("kc,kcx->kx", brow_weights, vertices[brow_corners])
+        for name, (candidates, direction) in self._extreme.items():
+            reach = vertices[candidates] @ direction
+            weights = np.exp((reach - reach.max()) / _FLAT_MM)
+            points[INDEX[name]] = weights @ vertices[candidates] / weights.sum()
+        root = vertices[list(reversed(_ROOT))]
+        level = points[INDEX["sellion"], 1] + _NASION_ABOVE_SELLION_MM
+        points[INDEX["nasion"]] = [np.interp(level, root[:, 1], coordinate) for coordinate in root.T]
+        return points

@@ -1,0 +1,86 @@
+"""People with their hair, hats, glasses, bodies and hands, and the clutter around them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from face3d.core.transform import apply, compose
+from face3d.training.simulator.head_model import HeadModel, Material
+from face3d.training.simulator.meshes import Mesh, draw_object, draw_wall, random_pose
+from face3d.training.simulator.people import Person, hair_color
+
+Shape = tuple[np.ndarray, np.ndarray]
+_NECK = np.array([0.0, -110.0, -130.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Props:
+    """Vertices and triangles that fit the mean head. Hands are centred on the origin."""
+
+    hair: list[Shape] = field(default_factory=list)
+    hats: list[Shape] = field(default_factory=list)
+    glasses: list[Shape] = field(default_factory=list)
+    bodies: list[Shape] = field(default_factory=list)
+    hands: list[Shape] = field(default_factory=list)
+
+
+def bare(model: HeadModel, person: Person) -> Mesh:
+    """Return a person's head alone."""
+    return Mesh.joined([Mesh(person.vertices, model.triangles, person.colors, person.material)])
+
+
+def dressed(model: HeadModel, props: Props, person: Person, rng: np.random.Generator) -> Mesh:
+    """Return a person's head with some of hair, a hat, glasses, a body, and a hand or thing near the face."""
+    meshes = [bare(model, person)]
+    upper = np.flatnonzero((model.mean[:, 1] > 0) & (model.material == Material.SKIN))[::20]
+    affine = np.linalg.lstsq(np.c_[model.mean[upper], np.ones(len(upper))], person.vertices[upper])[0]
+    mean_to_person = np.vstack([affine.T, [0, 0, 0, 1]])
+    skin = np.median(person.colors[upper], axis=0)
+
+    def add(
+        shapes: list[Shape], share: float, pose: np.ndarray, color: np.ndarray, material: Material
+    ) -> None:
+        if shapes and rng.random() < share:
+            shape = shapes[rng.integers(len(shapes))]
+            meshes.append(Mesh.plain(*shape, color, material).moved(mean_to_person @ pose))
+
+    def nudge(mm: float) -> np.ndarray:
+        return compose(np.eye(3), rng.normal(0, mm, 3))
+
+    add(props.hair, 0.55, nudge(3), hair_color(rng), Material.HAIR)
+    add(props.hats, 0.07, nudge(4), rng.uniform(10, 200, 3), Material.OTHER)
+    add(props.glasses, 0.1, nudge(1.2), rng.uniform(5, 90, 3), Material.GLASSES)
+    turn = Rotation.from_euler("yxz", rng.normal(0, (25, 10, 6)), degrees=True).as_matrix()
+    add(props.bodies, 0.7, compose(turn, _NECK - turn @ _NECK), rng.uniform(10, 240, 3), Material.OTHER)
+    near_face = rng.uniform((-85, -130, -25), (85, 50, 50))
+    add(
+        props.hands,
+        0.08,
+        random_pose(rng, near_face + np.sign(near_face) * (35, 20, 0)),
+        skin,
+        Material.OTHER,
+    )
+    if rng.random() < 0.04:
+        meshes.append(draw_object(rng, rng.uniform(10, 35)).moved(random_pose(rng, near_face)))
+    return Mesh.joined(meshes)
+
+
+def clutter(props: Props, rng: np.random.Generator, reach: float, keep_clear: float = 0.0) -> Mesh:
+    """Return a wall with hands and objects before it, within `reach` of the origin but beyond `keep_clear`."""
+    tilt = Rotation.from_euler("xy", rng.normal(0, 25, 2), degrees=True).as_matrix()
+    meshes = [draw_wall(rng, compose(tilt, apply(compose(tilt), np.array([0, 0, -1.1 * reach]))), 2 * reach)]
+    for _ in range(rng.integers(4, 14)):
+        size, place = (
+            float(np.exp(rng.uniform(np.log(25), np.log(200)))),
+            rng.uniform(-1, (1, 1, 0.1)) * reach,
+        )
+        if not keep_clear or np.linalg.norm(place[:2]) > keep_clear + size:
+            thing = draw_object(rng, size)
+            if props.hands and rng.random() < 0.2:
+                vertices, triangles = props.hands[rng.integers(len(props.hands))]
+                thing = Mesh.plain(
+                    vertices * rng.uniform(0.7, 2.5), triangles, (200, 160, 140), Material.OTHER
+                )
+            meshes.append(thing.moved(random_pose(rng, place)))
+    return Mesh.joined(meshes)

@@ -1,0 +1,41 @@
+"""How far to believe an image, given what the shape says."""
+
+import numpy as np
+
+from face3d_fusion.expert import Guess
+
+# Colour that is out of register lies about this far from the depth, and one image in five is taken to be.
+_SLIP_MM = 5.0
+_SLIPPED_ODDS = 0.25
+# The share of an expert's variance that all its points have in common.
+_COMMON = 0.15
+# Squared disagreements, in standard deviations, that are still ordinary: for a face, and for one point.
+_ORDINARY_FACE = 1.0
+_ORDINARY_POINT = 4.0
+
+
+def reconcile(texture: Guess, shape: Guess) -> Guess:
+    """Return the texture's guess, moved back if it has slipped, and doubted if it shows another face.
+
+    Both guesses are of the same K points.
+    """
+    offsets, variance = texture.xy - shape.xy, texture.variance + shape.variance
+    weights = 1 / variance**2 / np.sum(1 / variance**2)
+    slip = weights @ offsets
+    chance = _COMMON * float(weights @ variance)
+    log_odds = np.log(_SLIPPED_ODDS * chance / _SLIP_MM**2) + slip @ slip / 2 * (
+        1 / chance - 1 / (chance + _SLIP_MM**2)
+    )
+    slipped = 0.5 + 0.5 * np.tanh(log_odds / 2)
+    misfit = weights @ (((offsets - slip) ** 2).mean(axis=1) / variance)
+    # A slip also smears colour over slopes, which no shift undoes.
+    doubt = max(misfit / _ORDINARY_FACE, 1) ** 3 * (
+        texture.variance + slipped * (0.2 * (slip @ slip) + chance)
+    )
+    return doubt_outliers(Guess(texture.xy - slipped * slip, doubt), shape)
+
+
+def doubt_outliers(guess: Guess, shape: Guess) -> Guess:
+    """Return a guess with less trust in each point that disagrees with the shape beyond both their errors."""
+    misfit = ((guess.xy - shape.xy) ** 2).mean(axis=1) / (guess.variance + shape.variance)
+    return Guess(guess.xy, guess.variance * np.maximum(misfit / _ORDINARY_POINT, 1) ** 2)
