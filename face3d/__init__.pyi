@@ -1,3 +1,4 @@
+from .analysis.definitions import Definition as Definition
 from .core.camera import Camera as Camera
 from .core.camera import Photo as Photo
 from .core.detections import Detections as Detections

@@ -16,6 +16,8 @@ from face3d.core.schemes import in_scheme
 from face3d.core.units import Unit
 
 if TYPE_CHECKING:
+    from face3d.analysis.definitions import Definitions
+    from face3d.analysis.measurements import Measurements
     from face3d.io.landmarks import Saved
 
 #: `Face.quality` counts a point as good when it is this near the truth.
@@ -183,6 +185,25 @@ class Face:
     def scheme(self, name: str) -> Landmarks:
         """Return the points of "anatomical", "ibug68", "bosphorus22", "m7" or "m17"."""
         return in_scheme(self.result.landmarks, name)
+
+    def measurements(
+        self, definitions: "Definitions" = (), *, unit: str | float | None = None
+    ) -> "Measurements":
+        """Return the standard distances, angles and ratios by name.
+
+        Each value is a float with a `sigma`, a `unit`, and the `unseen` points that it rests on. There are
+        no millimetres if the scale was only estimated; `withheld` says what is left out, and why.
+
+        Parameters
+        ----------
+        definitions : path or iterable of Definition
+            Measurements to add.
+        unit : {"mm", "cm", "m", "in"} or float, optional
+            The input's unit, or its millimetres per unit, in place of the one that was taken.
+        """
+        from face3d.analysis.measuring import measure
+
+        return measure(self.result, definitions, unit)
 
     @cached_property
     def _saved(self) -> "Saved":
