@@ -27,9 +27,7 @@ def landmark(
         typer.Option(help="mm, cm, m, in, or millimetres per unit. Else told from the face's size."),
     ] = None,
     texture: Annotated[bool, typer.Option(help="Use the scan's colour as well as its shape.")] = True,
-    model: Annotated[
-        Path | None, typer.Option(help="A trained model to use instead of face3d's own.")
-    ] = None,
+    model: Annotated[Path | None, typer.Option(help="A folder of models that face3d train wrote.")] = None,
     formats: Annotated[
         list[str] | None,
         typer.Option(

@@ -109,7 +109,10 @@ def _entry(row: dict[str, str], where: str) -> Entry:
         if not re.fullmatch(r"[0-9]{1,3}(\.0+)?", _with_decimal_point(face)):
             raise InputError(f"{where}: expected a face's number, counted from 0; received {face!r}.")
         options["face"] = int(float(_with_decimal_point(face)))
-    return Entry({k: _with_decimal_point(v) if heading(k) == "age" else v for k, v in row.items()}, options)
+    # A no-break space would split one group into two that look alike.
+    labels = {key: " ".join(cell.split()) for key, cell in row.items()}
+    ages = {key: _with_decimal_point(cell) for key, cell in labels.items() if heading(key) == "age"}
+    return Entry(labels | ages, options)
 
 
 def _with_decimal_point(cell: str) -> str:

@@ -24,7 +24,7 @@ FCSV = "# Markups fiducial file version = 4.10\n# CoordinateSystem = {}\n"
 #: Files as other tools save them, with the names and points in each.
 FOREIGN = {
     "excel.csv": ("\ufeffMy study\r\n\r\nLabel;X (mm);Y (mm);Z (mm)\r\na;1,5;2;3\r\n;;;\r\nb;NA;NA;NA\r\n", "ab", [[1.5, 2, 3], NAN]),
-    "tabs.CSV": ("z\ty\tx\n3\t2\t\N{MINUS SIGN}1\n", "0", [[-1, 2, 3]]),
+    "tabs.CSV": ("z\ty\tx\tseen\n3\t2\t\N{MINUS SIGN}1\t1.0\n", "0", [[-1, 2, 3]]),
     "old.fcsv": (FCSV.format(0) + 'n,1,2,3,0,0,0,1,1,1,0,"a,b",,\n', ["a,b"], [[-1, -2, 3]]),
     "new.fcsv": (FCSV.format("LPS") + "n,1,2,3,0,0,0,1,1,1,0,a,,,2,0\nm,1,2,3,0,0,0,1,1,1,0,b,,,3,0\n", "ab", [[1, 2, 3], NAN]),
     "ras.mrk.json": (
@@ -154,6 +154,7 @@ def test_files_from_other_tools(tmp_path, name):
         ("a.fcsv", FCSV.format(0) + "a,1,2,3", "4 comma-separated fields"),
         ("a.fcsv", FCSV.format(2) + "n,1,2,3,0,0,0,1,1,1,0,a,,", "not LPS or RAS"),
         ("a.pp", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),
+        ("a.mrk.json", FOREIGN["ras.mrk.json"][0].replace("missing", "Set"), "positionStatus is 'Set'"),
         ("a.pp", "<a/>", "root is 'a'"),
         ("a.tps", "", "no points"),
         ("a.tps", "LM3=99999999999\n1 2 3", "announces '99999999999' points and holds 1"),

@@ -4,6 +4,7 @@ Its scans are clouds of the model's points, which it returns as found. A scan's 
 """
 
 import csv
+import importlib.util
 import os
 import signal
 import time
@@ -16,8 +17,6 @@ from results.examples import example_face, example_points
 from face3d import NoFaceError, SeveralFacesError
 from face3d.core.units import Unit
 from face3d.study import job
-
-_real_work = job.work
 
 
 def write_scan(path, seed=0, scale=1.0):
@@ -55,8 +54,11 @@ def _landmark(scan, settings):
 
 
 def work(task):
-    with mock.patch.object(job, "landmark", _landmark):
-        return _real_work(task)
+    # A private copy of the module: a patch would race between a Dask worker's threads.
+    module = importlib.util.module_from_spec(job.__spec__)
+    job.__spec__.loader.exec_module(module)
+    module.landmark = _landmark
+    return job.Done(*module.work(task))
 
 
 def model_fingerprint(settings):

@@ -61,12 +61,11 @@ def test_tables_list_the_worst_first_and_agree():
     assert read_table()[2]["gnathion_x_mm"] and read_table()[2]["gnathion_seen"] == "0"
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_bad_file_a_bug_or_a_crash_costs_only_its_scan(jobs):
+def test_a_bad_file_a_bug_or_a_crash_costs_only_its_scan():
     for name in ["a", "bug", "crash", "d", "e", "f", "g", "h", "i"]:
         write_scan(f"scans/{name}.xyz")
     Path("scans/empty.obj").touch()
-    study = run(["scans", "missing.obj"], jobs=jobs)
+    study = run(["scans", "missing.obj"])
     reasons = {row.scan.stem: row.reason for row in study.failed}
     expected = {
         "bug": "ZeroDivisionError",

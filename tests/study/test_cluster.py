@@ -3,7 +3,8 @@
 import logging
 import socket
 import sys
-import threading
+import time
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,6 @@ from face3d import Face3dError, InputError, landmark_study
 from face3d.study import cluster
 
 from .standin import read_table, write_scan
-from .test_landmark_command import wait_until
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -57,21 +57,18 @@ def test_a_killed_worker_costs_only_its_scan(address):
     assert sum(row["status"] == "ok" for row in read_table()) == 12
 
 
-def test_a_scheduler_that_goes_away_ends_the_run_with_a_message(monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 2)
-    write_scan("scans/a.xyz"), write_scan("scans/held.xyz"), Path("scans/.hold").touch()
-    with local_cluster(1) as workers:
-
-        def close():
-            wait_until(Path("landmarks/a.json").exists)
-            workers.sync(workers.scheduler.close)
-            Path("scans/.hold").unlink()
-
-        closer = threading.Thread(target=close)
-        closer.start()
-        with pytest.raises(InputError, match=r"went away\. Run again"):
-            landmark_study("scans", scheduler=workers.scheduler_address)
-        closer.join()
+@pytest.mark.parametrize("answers_before", [0, 1])
+def test_a_scheduler_that_goes_away_ends_the_run_with_a_message(monkeypatch, answers_before):
+    monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 1)
+    with (
+        local_cluster(1, processes=False, protocol="tcp://") as running,
+        pytest.raises(InputError, match=r"went away\. Run again"),
+        cluster.cluster_workers(running.scheduler_address, str) as workers,
+    ):
+        answers = workers.map(time.sleep, [0.05] * 1000)
+        list(islice(answers, answers_before))
+        running.close()
+        list(answers)
 
 
 def test_a_cluster_that_cannot_serve_is_named(monkeypatch):

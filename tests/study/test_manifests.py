@@ -55,8 +55,9 @@ def test_manifests_as_people_save_them(text):
     assert not manifest.warnings
 
 
-def test_an_age_in_months_keeps_its_heading():
-    assert read("file,Age (months)\nZoë,3").columns == ("Age (months)",)
+def test_labels_keep_their_unit_and_lose_odd_spaces():
+    manifest = read("file,Age (months),Group\nZoë,3,cleft\N{NO-BREAK SPACE}lip")
+    assert manifest.entry(SCANS[2]).labels == {"Age (months)": "3", "group": "cleft lip"}
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,9 @@ def decode(text: str) -> Saved:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError("it is JSON of another kind (face3d.read_landmarks reads other tools' files)")
     if document["version"] != VERSION:
-        raise ValueError(f"its version is {str(document['version'])[:20]}, which needs a newer face3d")
+        raise ValueError(
+            f"its version is {document['version']!r:.20}, not {VERSION}; a newer face3d may read it"
+        )
     time_s, person = document["time_s"], document["id"]
     result = Result(
         _landmarks(document["other_points"] | document["landmarks"]),

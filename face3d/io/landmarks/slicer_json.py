@@ -43,7 +43,10 @@ def _point_list(markup: dict[str, Any]) -> Specimen:
 
 
 def _position(point: dict[str, Any]) -> tuple[float, ...]:
-    if point.get("positionStatus", "defined") != "defined" or "position" not in point:
+    status = point.get("positionStatus", "defined")
+    if status not in ("defined", "undefined", "preview", "missing"):
+        raise ValueError(f"a positionStatus is {str(status)[:20]!r}, which Slicer does not write")
+    if status != "defined" or "position" not in point:
         return MISSING
     x, y, z = map(number, point["position"])
     return x, y, z

@@ -1,6 +1,7 @@
 """CSV with one row for each point."""
 
 import math
+import re
 
 from face3d.io.landmarks.specimen import Specimen, decimal, landmarks_from, number
 from face3d.io.sheets import Table, csv_text, heading, parse_table
@@ -43,9 +44,10 @@ def decode(text: str) -> list[Specimen]:
 
 
 def _seen(cell: str) -> bool:
-    if cell.casefold() not in _SEEN:
+    word = re.sub(r"[.,]0+$", "", cell.casefold())
+    if word not in _SEEN:
         raise ValueError(f"seen is {cell[:20]!r}, not 1 or 0")
-    return _SEEN[cell.casefold()]
+    return _SEEN[word]
 
 
 def _positions(table: Table, rows: list[dict[str, str]]) -> list[list[float]]:
