@@ -1,0 +1,98 @@
+"""The views of one face, or of a scan in which none was found."""
+
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw
+
+from face3d.core.errors import InputError
+from face3d.core.frame import Frame
+from face3d.core.landmarks import Landmarks
+from face3d.core.result import Result
+from face3d.core.scan import Scan
+from face3d.core.schemes import IBUG68
+from face3d.core.transform import apply
+from face3d.pictures.marks import draw_marks
+from face3d.pictures.surface import BACKGROUND, draw_surface, has_color, surface_of
+from face3d.pictures.views import Side, View, face_view, whole_view, window_of
+
+# Pictures are drawn this many times too large and shrunk, which smooths every edge.
+_OVERSAMPLING = 2
+
+_LINE = (110, 120, 136)
+# The jaw, brows, nose, eyes and lips, as runs of the 68 points.
+_OUTLINES = [
+    *(IBUG68[start:end] for start, end in ((0, 17), (17, 22), (22, 27), (27, 31), (31, 36))),
+    *((*IBUG68[start:end], IBUG68[start]) for start, end in ((36, 42), (42, 48), (48, 60), (60, 68))),
+]
+
+
+class Portraits:
+    """Draws one subject from any side.
+
+    Parameters
+    ----------
+    source : Scan, Frame or None
+        Without one, the face's outlines stand in for its surface.
+    result : Result or None
+        Without one, all of the source is drawn, along its own axes.
+    rows : int
+        The height of each picture, in pixels.
+
+    Attributes
+    ----------
+    notes : list of str
+        What could not be drawn.
+    """
+
+    def __init__(self, source: Scan | Frame | None, result: Result | None, rows: int) -> None:
+        self.result, self.rows, self.notes = result, rows, list[str]()
+        self._surface = source and surface_of(source, result, texture_side=4 * rows)
+        self._from_camera = isinstance(source, Frame)
+
+    @property
+    def colored(self) -> bool:
+        """Whether the subject has colour of its own to draw."""
+        return bool(self._surface and has_color(self._surface.scan) and not self.notes)
+
+    def view(self, side: Side) -> View:
+        """Return the view of one side."""
+        if self.result:
+            return face_view(self.result, side)
+        return whole_view(self._surface.scan if self._surface else Scan([[0, 0, 0]]), side, self._from_camera)
+
+    def draw(self, view: View, textured: bool = True) -> Image.Image:
+        """Return an RGB picture with the landmarks on it."""
+        picture = self._backdrop(view, textured)
+        if self.result:
+            radius = _OVERSAMPLING * (1.3 + self.rows / 240)
+            draw_marks(picture, self.result.landmarks, view, radius)
+        return picture.reduce(_OVERSAMPLING)
+
+    def _backdrop(self, view: View, textured: bool) -> Image.Image:
+        window = window_of(_OVERSAMPLING * self.rows)
+        if self._surface is None:
+            picture = Image.new("RGB", window.shape[::-1], BACKGROUND)
+            if self.result:
+                _draw_outlines(picture, self.result.landmarks, view)
+            return picture
+        try:
+            return Image.fromarray(draw_surface(self._surface, view, window, textured and self.colored))
+        except InputError as error:
+            self.notes.append(str(error))
+            return Image.fromarray(draw_surface(self._surface, view, window, textured=False))
+
+
+def _draw_outlines(picture: Image.Image, landmarks: Landmarks, view: View) -> None:
+    pixels = window_of(picture.height).pixels(apply(view.scan_to_view, landmarks.points))
+    places = dict(zip(landmarks.names, map(tuple, pixels.tolist()), strict=True))
+    for outline in _OUTLINES:
+        ImageDraw.Draw(picture).line([places[name] for name in outline], _LINE, 2 * _OVERSAMPLING, "curve")
+
+
+def side_by_side(pictures: Sequence[Image.Image], gap: int = 0) -> Image.Image:
+    """Join pictures of one size into a row."""
+    width, height = pictures[0].size
+    row = Image.new("RGB", (len(pictures) * (width + gap) - gap, height), BACKGROUND)
+    for index, picture in enumerate(pictures):
+        row.paste(picture, (index * (width + gap), 0))
+    return row

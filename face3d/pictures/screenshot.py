@@ -1,0 +1,127 @@
+"""A sheet of front and side views, with captions and a key."""
+
+import io
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path, PurePath
+from typing import Any, Protocol
+
+import numpy as np
+from PIL import Image
+
+from face3d.core.errors import InputError
+from face3d.core.frame import Frame
+from face3d.core.names import ANATOMICAL
+from face3d.core.result import Result
+from face3d.core.scan import Scan
+from face3d.io import files
+from face3d.io.scans import as_scan
+from face3d.pictures.lettering import caption, key, label_view
+from face3d.pictures.portraits import Portraits, side_by_side
+from face3d.pictures.views import Side
+
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+_ROWS = range(200, 2001)
+
+
+class Pictured(Protocol):
+    """What a picture needs of a `Face`."""
+
+    result: Result
+
+    @property
+    def quality(self) -> float:
+        """From 0 to 1."""
+
+
+def save_screenshot(
+    source: Any, faces: Sequence[Pictured], path: str | PathLike, *, texture: bool = True, rows: int = 560
+) -> None:
+    """Write the picture that `screenshot` draws to a .png, .jpg or .webp file.
+
+    Raises
+    ------
+    InputError
+        If a file is there that face3d did not write, or that changed since.
+    """
+    path = Path(path)
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"{path}: expected a picture's name, ending in one of {' '.join(_FORMATS)}.")
+    files.check_replaceable(path)
+    picture = screenshot(source, faces, texture=texture, rows=rows)
+    files.write(path, encoded(picture, _FORMATS[path.suffix.lower()], quality=92))
+
+
+def screenshot(
+    source: Any, faces: Sequence[Pictured], *, texture: bool = True, rows: int = 560
+) -> Image.Image:
+    """Draw each face from its right, the front and its left, with landmarks coloured by expected error.
+
+    Parameters
+    ----------
+    source : path, Scan, Frame, any geometry that `face3d.landmark` takes, or None
+        What the faces were found in. With None, their outlines are drawn in place of the surface.
+    faces : sequence of Face
+        Each gets a row. With none, the whole source is drawn along its own axes.
+    texture : bool
+        Whether to draw the source's colour, if it has any. A shaded front view then follows the three.
+    rows : int
+        The height of a view, from 200 to 2000 pixels.
+
+    Returns
+    -------
+    PIL.Image.Image
+        RGB.
+    """
+    if rows not in _ROWS:
+        raise InputError(f"Expected views from {_ROWS[0]} to {_ROWS[-1]} pixels high, received {rows}.")
+    if source is None and not faces:
+        raise InputError("Expected a scan or a face to draw, received neither.")
+    source = source if source is None or isinstance(source, Frame) else as_scan(source)
+    strips = [strip for face in faces or [None] for strip in _strips(source, face, texture, rows)]
+    if faces:
+        strips.append(key(strips[0].width, rows))
+    sheet = Image.new("RGB", (max(strip.width for strip in strips), sum(strip.height for strip in strips)))
+    for strip, bottom in zip(strips, np.cumsum([strip.height for strip in strips]).tolist(), strict=True):
+        sheet.paste(strip, (0, bottom - strip.height))
+    return sheet
+
+
+def encoded(picture: Image.Image, image_format: str, **options: Any) -> bytes:
+    """Return a picture as the content of a file."""
+    buffer = io.BytesIO()
+    picture.save(buffer, image_format, **options)
+    return buffer.getvalue()
+
+
+def _strips(
+    source: Scan | Frame | None, face: Pictured | None, texture: bool, rows: int
+) -> list[Image.Image]:
+    portraits = Portraits(source, face.result if face else None, rows)
+    sides: tuple[Side, ...] = ("right", "front", "left")
+    pictures = [_labelled(portraits, side, texture) for side in sides]
+    if texture and portraits.colored:
+        pictures.append(_labelled(portraits, "front", textured=False))
+    row = side_by_side(pictures)
+    name = face.result.source if face else getattr(source, "name", "frame")
+    facts = [*(_facts(face) if face else ["no face found"])]
+    facts += ["its texture cannot be read"] * bool(portraits.notes) + ["outlines only"] * (source is None)
+    return [caption(PurePath(name).name, "  ·  ".join(facts), row.width, rows), row]
+
+
+def _labelled(portraits: Portraits, side: Side, textured: bool) -> Image.Image:
+    view = portraits.view(side)
+    picture = portraits.draw(view, textured)
+    label_view(picture, view, portraits.result)
+    return picture
+
+
+def _facts(face: Pictured) -> list[str]:
+    result = face.result
+    seen = result.landmarks.visible[: len(ANATOMICAL)]
+    return [
+        *([] if result.id is None else [f"id {result.id}"]),
+        f"quality {face.quality:.2f}",
+        f"{seen.sum()} of {len(seen)} points seen",
+        f"unit {result.unit}",
+    ]
