@@ -74,9 +74,7 @@ def measure(sources, count, folder):
 
     one, two = run(scans, folder / "one", cores[:1]), run(scans, folder / "two", cores)
     gain = one.seconds / two.seconds
-    print(
-        f"Scans a second: {count / one.seconds:.1f} on one core, {count / two.seconds:.1f} on two: {gain:.2f}x"
-    )
+    print(f"Scans/s: {count / one.seconds:.1f} on one core, {count / two.seconds:.1f} on two: {gain:.2f}x")
     early, late = two.peak(0, count / 4), two.peak(count / 4, count)
     print(f"Peak memory of all processes: {early:.0f} MB in the first quarter, {late:.0f} MB after it")
 
