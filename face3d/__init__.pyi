@@ -9,6 +9,9 @@ from .core.errors import SeveralFacesError as SeveralFacesError
 from .core.frame import Frame as Frame
 from .core.landmarks import Landmarks as Landmarks
 from .core.scan import Scan as Scan
+from .dense.registering import register as register
+from .dense.registration import Registration as Registration
+from .dense.symmetry import asymmetry as asymmetry
 from .face import Face as Face
 from .face import load_face as load_face
 from .io.landmarks import read_landmarks as read_landmarks

@@ -7,12 +7,12 @@ from scipy.spatial import KDTree
 
 from face3d.core.scan import Scan
 from face3d.core.transform import apply
+from face3d.dense.head_model import HeadModel, Material
 from face3d.features import curvature
 from face3d.preprocess.resample import resample
 from face3d.render.raster import rasterise
 from face3d.shape.pose import to_head
 from face3d.training.simulator.expressions import SHAPES
-from face3d.training.simulator.head_model import HeadModel, Material
 from face3d.training.simulator.people import Traits, draw_person
 
 _CORNER, _CUBES, _CUBE_MM = np.array([-90.0, -100.0, -100.0]), (60, 62, 42), 3.0

@@ -14,12 +14,12 @@ from face3d.core.landmarks import Landmarks
 from face3d.core.names import ANATOMICAL, MODEL_POINTS
 from face3d.core.scan import Scan
 from face3d.core.transform import apply
+from face3d.dense.head_model import HeadModel
 from face3d.io.scans import write_ply
 from face3d.models import SHIPPED
 from face3d.streams.sources.folder import write_recording
 from face3d.training.data import read_training_data
 from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
-from face3d.training.simulator.head_model import HeadModel
 from face3d.training.simulator.meshes import random_pose
 from face3d.training.simulator.people import Person, Traits, checked_choice, draw_person
 from face3d.training.simulator.scanners import range_scan, view_rotation

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from face3d.core.errors import InputError
+from face3d.dense.head_model import HeadModel
 from face3d.training.data.heads import read_head_model, read_props
 from face3d.training.data.photos import Portrait, read_portraits
-from face3d.training.simulator.head_model import HeadModel
 from face3d.training.simulator.scenes import Props
 
 _NEEDED = (

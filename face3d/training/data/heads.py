@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 
 from face3d.core.names import INDEX, opposite
 from face3d.core.transform import apply, procrustes
-from face3d.training.simulator.anatomy import BROWS, Anatomy
-from face3d.training.simulator.head_model import HeadModel, Material
+from face3d.dense.anatomy import BROWS, Anatomy
+from face3d.dense.head_model import HeadModel, Material
 from face3d.training.simulator.scenes import Props, Shape
 
 _ICT_NOSE_TIP = np.float32([0.0, 2.5, 130.8])

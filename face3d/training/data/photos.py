@@ -10,11 +10,11 @@ from PIL import Image
 from scipy.interpolate import RBFInterpolator
 
 from face3d.core.names import INDEX, MODEL_POINTS
+from face3d.dense.anatomy import BROWS
+from face3d.dense.head_model import HeadModel, Material
 from face3d.render.raster import rasterise, to_screen
 from face3d.render.window import Window
-from face3d.training.simulator.anatomy import BROWS
 from face3d.training.simulator.deformities import bell, ramp
-from face3d.training.simulator.head_model import HeadModel, Material
 
 # Model points as means of the portraits' 189 points: the midline, or the subject's right and then left.
 _MIDLINE = {

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from face3d.training.simulator.head_model import Material
+from face3d.dense.head_model import Material
 
 _FAR = np.float32(-1e4)
 

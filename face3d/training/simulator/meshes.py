@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from face3d.core.grid import mesh_of_grid
 from face3d.core.scan import Scan
 from face3d.core.transform import apply, compose
-from face3d.training.simulator.head_model import Material
+from face3d.dense.head_model import Material
 
 
 @dataclass(frozen=True, eq=False)

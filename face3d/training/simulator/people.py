@@ -8,11 +8,11 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.names import INDEX
+from face3d.dense.anatomy import BROWS
+from face3d.dense.head_model import HeadModel, Material
 from face3d.training.simulator import deformities
-from face3d.training.simulator.anatomy import BROWS
 from face3d.training.simulator.deformities import bell, ramp
 from face3d.training.simulator.expressions import EXPRESSIONS, EYES, draw_expression
-from face3d.training.simulator.head_model import HeadModel, Material
 
 # Each age's share of people, and its two ends: the place on the scale baby 0, child 1, adult 2, old 3,
 # and the face's size against an adult's.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from face3d.core.transform import apply, compose
-from face3d.training.simulator.head_model import HeadModel, Material
+from face3d.dense.head_model import HeadModel, Material
 from face3d.training.simulator.meshes import Mesh, draw_object, draw_wall, random_pose
 from face3d.training.simulator.people import Person, hair_color
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from face3d.training.simulator.anatomy import Anatomy
+from face3d.dense.anatomy import Anatomy
 
 
 class Material(IntEnum):

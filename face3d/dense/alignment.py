@@ -1,0 +1,86 @@
+"""Laying one registered surface on another, by the parts where they agree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from face3d.core.errors import InputError
+from face3d.core.transform import apply, compose, procrustes
+from face3d.dense.mesh import dot, normalised
+from face3d.dense.template import load_template
+
+#: Fewer shared vertices than this do not fix a pose.
+LEAST_SHARED = 300
+# At least this share of the area is taken to agree, to within a scanner's noise.
+_AGREEING, _LEAST_NOISE_MM = 0.35, 0.04
+
+
+class Alignment(NamedTuple):
+    """A rigid (4, 4) transform, and the (V,) mask of the vertices that it rests on."""
+
+    moving_to_fixed: np.ndarray
+    stable: np.ndarray
+
+
+def heights(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """Return how far one (V, 3) surface lies outside another, at each vertex.
+
+    Measured along the mean of both normals, so that sliding along a curved surface gives no height.
+    """
+    topology = load_template().topology
+    return dot(moving - fixed, normalised(topology.normals(fixed) + topology.normals(moving)))
+
+
+def check_shared(shared: np.ndarray, what: str, remedy: str) -> None:
+    """Raise InputError if the (V,) mask selects too little to compare."""
+    if shared.sum() < LEAST_SHARED:
+        raise InputError(
+            f"Expected at least {LEAST_SHARED} vertices {what}, received {shared.sum()}. {remedy}"
+        )
+
+
+def align(moving: np.ndarray, fixed: np.ndarray, usable: np.ndarray) -> Alignment:
+    """Align (V, 3) vertices in millimetres, by those among the (V,) `usable` ones that agree best."""
+    template = load_template()
+    start = procrustes(moving[usable], fixed[usable], scale=False)
+    problem = _Problem(
+        apply(start, moving)[usable],
+        fixed[usable],
+        template.topology.normals(moving)[usable] @ start[:3, :3].T,
+        template.topology.normals(fixed)[usable],
+        template.areas[usable],
+    )
+    x, y, _ = template.vertices[usable].T
+    # Least squares is led astray by a large change, so each part that may have been spared gets a turn.
+    parts = [np.ones(len(y), bool), y > 15, (y > -10) & (np.abs(x) < 30), y < 15, x > -10, x < 10]
+    tries = [problem.refined(part) for part in parts if part.sum() >= LEAST_SHARED // 2]
+    _, refinement, weights = min(tries, key=lambda one: one[0])
+    stable = usable.copy()
+    stable[usable] = weights > 0
+    return Alignment(refinement @ start, stable)
+
+
+class _Problem(NamedTuple):
+    moving: np.ndarray
+    fixed: np.ndarray
+    moving_normals: np.ndarray
+    fixed_normals: np.ndarray
+    areas: np.ndarray
+
+    def refined(self, part: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return the noise, transform and weights of a robust point-to-plane fit that starts on `part`."""
+        centre, transform, weights = self.fixed.mean(axis=0), np.eye(4), part.astype(float)
+        for _ in range(3):
+            moved = apply(transform, self.moving)
+            normals = normalised(self.fixed_normals + self.moving_normals @ transform[:3, :3].T)
+            rows, gaps = np.c_[np.cross(moved - centre, normals), normals], dot(self.fixed - moved, normals)
+            for _ in range(6):
+                weighted = rows.T * (weights * self.areas)
+                change = np.linalg.solve(weighted @ rows + 1e-3 * np.eye(6), weighted @ gaps)
+                misfit = np.abs(gaps - rows @ change)
+                noise = float(np.quantile(misfit, _AGREEING, weights=self.areas, method="inverted_cdf"))
+                weights = np.maximum(1 - (misfit / (6 * max(noise, _LEAST_NOISE_MM))) ** 2, 0) ** 2
+            turn = Rotation.from_rotvec(change[:3]).as_matrix()
+            transform = compose(turn, centre + change[3:] - turn @ centre) @ transform
+        return noise, transform, weights

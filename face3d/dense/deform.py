@@ -1,0 +1,71 @@
+"""Laying the fitted model onto the scan, without folding it."""
+
+from functools import cache
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from face3d.dense.mesh import FOLD_DEGREES, lengths
+from face3d.dense.target import Target
+from face3d.dense.template import Template
+
+# How far the scan is looked for, in millimetres, and how many times each round's moves are smoothed.
+_ROUNDS = ((4.0, 12), (3.0, 4), (2.0, 1))
+#: A vertex with no scan this near, once the mesh has settled, is not covered.
+COVERED_WITHIN_MM = 1.5
+# Folds are opened well before they count as such, so that rounding in a file makes none.
+_CREASE_DEGREES = FOLD_DEGREES - 10
+
+
+@cache
+def _averaging(template: Template) -> csr_array:
+    """Return the (V, V) weighted mean over each vertex and its neighbours, of which the near count most."""
+    weights = template.edge_lengths.power(-1)
+    total = weights.sum(axis=1)
+    return (diags_array(0.75 / total) @ weights + diags_array(np.full(len(total), 0.25))).tocsr()
+
+
+def deform(template: Template, target: Target, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (V, 3) vertices moved onto the target, and the (V,) mask of those that it covers."""
+    topology, averaging = template.topology, _averaging(template)
+    for reach, passes in _ROUNDS:
+        match = target.match(vertices, topology.normals(vertices), reach)
+        trust = match.found * np.maximum(1 - (lengths(match.offsets) / reach) ** 2, 0) ** 2
+        moves = np.column_stack([match.offsets * trust[:, None], trust])
+        for _ in range(passes):
+            moves = averaging @ moves
+        vertices = vertices + moves[:, :3] / (moves[:, 3:] + 0.02)
+    vertices = unfolded(template, vertices)
+    match = target.match(vertices, topology.normals(vertices), COVERED_WITHIN_MM)
+    # A vertex whose neighbours found nothing has met debris, or the wall of a hole.
+    covered = match.found & (averaging @ match.found > 0.5)
+    return _landed(template, vertices, match.offsets * covered[:, None]), covered
+
+
+def unfolded(template: Template, vertices: np.ndarray) -> np.ndarray:
+    """Open any folds by evening out how far the vertices around them have moved from the template."""
+    topology, moves = template.topology, vertices - template.vertices
+    for attempt in range(1, 60):
+        folded = topology.folded(template.vertices + moves, _CREASE_DEGREES)
+        if len(folded) == 0:
+            break
+        near = np.zeros(len(vertices), bool)
+        near[topology.triangles[folded]] = True
+        for _ in range(attempt // 4):
+            near |= topology.neighbours @ near > 0
+        region = np.flatnonzero(near)
+        averaging = _averaging(template)[region]
+        for _ in range(attempt):
+            moves[region] = averaging @ moves
+    return template.vertices + moves
+
+
+def _landed(template: Template, vertices: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Make each move of an unfolded mesh's vertices in full, or as much of it as folds nothing."""
+    topology, share = template.topology, np.ones(len(vertices))
+    while True:
+        moved = vertices + share[:, None] * moves
+        corners = np.unique(topology.triangles[topology.folded(moved, _CREASE_DEGREES)])
+        if not share[corners].any():
+            return moved
+        share[corners] = np.maximum(share[corners] - 0.5, 0)
