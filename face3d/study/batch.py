@@ -104,7 +104,7 @@ def landmark_study(
     rows, reused, warnings = [], 0, []
     with _workers(shared, jobs, scheduler, len(scans)) as workers:
         answers = workers.map(job.work, [store.job(fingerprint) for store in stores])
-        for index, answer in _with_progress(answers, len(scans)) if progress else answers:
+        for index, answer in with_progress(answers, len(scans), "Landmarking") if progress else answers:
             row, kept = _saved_row(stores[index], answer)
             rows.append(row)
             warnings += kept
@@ -126,11 +126,12 @@ def _workers(
     return local_workers(min(jobs or joblib.cpu_count(), scans))
 
 
-def _with_progress(answers: Iterator[Any], total: int) -> Iterator[Any]:
+def with_progress(answers: Iterator[Any], total: int, doing: str) -> Iterator[Any]:
+    """Yield the answers, under a progress bar if standard error is a terminal."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        yield from bar.track(answers, total, description="Landmarking")
+        yield from bar.track(answers, total, description=doing)
 
 
 def _saved_row(store: Store, answer: job.Done | Failure) -> tuple[Row, list[str]]:
