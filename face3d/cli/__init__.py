@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from face3d.cli.landmark import landmark
+from face3d.cli.report import report
 from face3d.cli.terminal import complain
 from face3d.cli.track import track
 from face3d.cli.training import simulate, train
@@ -36,6 +37,7 @@ def options(
 # One line for each command, in the order of the help.
 app.command()(landmark)
 app.command()(track)
+app.command()(report)
 app.command()(simulate)
 app.command()(train)
 

@@ -6,10 +6,10 @@ from PIL import Image, ImageDraw, ImageFont
 from face3d.core.result import Result
 from face3d.core.transform import scale_of
 from face3d.pictures.marks import SCALE, Kind, confidence_colors, draw_mark
-from face3d.pictures.surface import BACKGROUND
+from face3d.pictures.surface import BACKGROUND, BAND
 from face3d.pictures.views import View, window_of
 
-_BAND, _BRIGHT, _DIM = (15, 18, 23), (236, 239, 244), (160, 169, 183)
+_BRIGHT, _DIM = (236, 239, 244), (160, 169, 183)
 _FACE_SIDES = {"front": "Front", "right": "Subject's right", "left": "Subject's left"}
 _SCAN_SIDES = {"front": "Along z", "right": "Along x", "left": "Against x"}
 _KINDS: tuple[Kind, ...] = ("seen", "inferred", "corrected")
@@ -24,7 +24,7 @@ def _text_size(rows: int) -> int:
 def caption(name: str, facts: str, width: int, rows: int) -> Image.Image:
     """Return the band above a row of views that are `rows` high."""
     size = _text_size(rows)
-    band = Image.new("RGB", (width, 3 * size), _BAND)
+    band = Image.new("RGB", (width, 3 * size), BAND)
     pen, large = ImageDraw.Draw(band), ImageFont.load_default(1.25 * size)
     name = "".join(letter if letter.isprintable() else "?" for letter in name)
     name = name if len(name) <= _LONGEST_NAME else f"...{name[-_LONGEST_NAME:]}"
@@ -37,7 +37,9 @@ def label_view(picture: Image.Image, view: View, result: Result | None) -> None:
     """Name a view, and give a front view a scale bar if the face's size is a measurement."""
     size, pen = _text_size(picture.height), ImageDraw.Draw(picture)
     font, halo = ImageFont.load_default(size), {"stroke_width": 2, "stroke_fill": BACKGROUND}
-    pen.text((size, size), (_FACE_SIDES if result else _SCAN_SIDES)[view.side], _DIM, font, "lt", **halo)
+    pen.text(
+        (size, 1.6 * size), (_FACE_SIDES if result else _SCAN_SIDES)[view.side], _DIM, font, "ls", **halo
+    )
     if result and view.side == "front" and result.unit.basis != "estimated":
         pixels_per_unit = scale_of(view.scan_to_view) / window_of(picture.height).step_mm
         right, y = size + _BAR_MM * pixels_per_unit / result.unit.mm_per_unit, picture.height - size
@@ -48,7 +50,7 @@ def label_view(picture: Image.Image, view: View, result: Result | None) -> None:
 def key(width: int, rows: int) -> Image.Image:
     """Return the band that explains the marks."""
     size = 2 * _text_size(rows)  # Drawn double and halved, as the marks are.
-    band = Image.new("RGB", (2 * width, 3 * size), _BAND)
+    band = Image.new("RGB", (2 * width, 3 * size), BAND)
     pen, font, y = ImageDraw.Draw(band), ImageFont.load_default(size), 1.5 * size
 
     def write(x: float, text: str) -> float:

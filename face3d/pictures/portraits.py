@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from PIL import Image, ImageDraw
 
 from face3d.core.errors import InputError
@@ -12,7 +13,7 @@ from face3d.core.scan import Scan
 from face3d.core.schemes import IBUG68
 from face3d.core.transform import apply
 from face3d.pictures.marks import draw_marks
-from face3d.pictures.surface import BACKGROUND, draw_surface, has_color, surface_of
+from face3d.pictures.surface import BACKGROUND, BAND, draw_surface, has_color, surface_of
 from face3d.pictures.views import Side, View, face_view, whole_view, window_of
 
 # Pictures are drawn this many times too large and shrunk, which smooths every edge.
@@ -58,7 +59,9 @@ class Portraits:
         """Return the view of one side."""
         if self.result:
             return face_view(self.result, side)
-        return whole_view(self._surface.scan if self._surface else Scan([[0, 0, 0]]), side, self._from_camera)
+        return whole_view(
+            self._surface.scan if self._surface else Scan(np.zeros((1, 3))), side, self._from_camera
+        )
 
     def draw(self, view: View, textured: bool = True) -> Image.Image:
         """Return an RGB picture with the landmarks on it."""
@@ -92,7 +95,7 @@ def _draw_outlines(picture: Image.Image, landmarks: Landmarks, view: View) -> No
 def side_by_side(pictures: Sequence[Image.Image], gap: int = 0) -> Image.Image:
     """Join pictures of one size into a row."""
     width, height = pictures[0].size
-    row = Image.new("RGB", (len(pictures) * (width + gap) - gap, height), BACKGROUND)
+    row = Image.new("RGB", (len(pictures) * (width + gap) - gap, height), BAND)
     for index, picture in enumerate(pictures):
         row.paste(picture, (index * (width + gap), 0))
     return row

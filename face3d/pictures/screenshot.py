@@ -102,9 +102,9 @@ def _strips(
     pictures = [_labelled(portraits, side, texture) for side in sides]
     if texture and portraits.colored:
         pictures.append(_labelled(portraits, "front", textured=False))
-    row = side_by_side(pictures)
+    row = side_by_side(pictures, gap=2)
     name = face.result.source if face else getattr(source, "name", "frame")
-    facts = [*(_facts(face) if face else ["no face found"])]
+    facts = _facts(face) if face else ["no face found"]
     facts += ["its texture cannot be read"] * bool(portraits.notes) + ["outlines only"] * (source is None)
     return [caption(PurePath(name).name, "  ·  ".join(facts), row.width, rows), row]
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import cache, partial
 
-import cv2
 import numpy as np
 
 from face3d.core.frame import Frame
+from face3d.core.jit import kernel
 from face3d.core.result import Result
 from face3d.core.scan import ImageLoader, Scan
 from face3d.core.transform import scale_of
@@ -20,14 +20,15 @@ from face3d.render.raster import Raster, rasterise, to_screen
 from face3d.render.splat import splat_colors
 from face3d.render.window import Window
 
-BACKGROUND = (24, 28, 35)
+#: Behind a surface, and between pictures.
+BACKGROUND, BAND = (30, 35, 44), (15, 18, 23)
 
-_CLAY = np.float32([206, 200, 194])
+_CLAY = (226.0, 219.0, 211.0)
 # A key light from the upper left, and a weaker one that keeps the other cheek out of the dark.
-_LIGHTS = np.float32([[-0.30, 0.36, 0.52], [0.20, -0.02, 0.14]])
-_AMBIENT = 0.16
-# A photograph has its own light already, and takes only this share of ours.
-_LIT_SHARE = 0.45
+_LIGHTS = ((-0.30, 0.36, 0.52), (0.22, -0.04, 0.14))
+_AMBIENT = 0.18
+# Photographed skin has its own light already, and takes only half of ours.
+_OWN_LIGHT = 0.68
 _HEAD_REACH_MM = 190.0
 
 
@@ -74,13 +75,25 @@ def draw_surface(surface: Surface, view: View, window: Window, textured: bool = 
     if textured and (photo := surface.scan.photo):
         colors = project_photo(photo, surface, view.scan_to_view, height, window)
         colors = colors if photo.image.dtype == np.uint8 else _exposed(colors)
-    normals /= np.sqrt(np.einsum("hwx,hwx->hw", normals, normals))[..., None] + 1e-20
-    light = _AMBIENT + sum((normals @ lamp).clip(0) for lamp in _LIGHTS)[..., None]
-    picture = _CLAY * light
-    if colors is not None:
-        np.copyto(picture, colors * (1.08 - _LIT_SHARE + _LIT_SHARE * light), where=np.isfinite(colors))
-    picture[np.isnan(height)] = BACKGROUND
-    return cv2.convertScaleAbs(picture)
+    return _lit(height, normals, np.full_like(normals, np.nan) if colors is None else colors)
+
+
+@kernel
+def _lit(height: np.ndarray, normals: np.ndarray, colors: np.ndarray) -> np.ndarray:
+    picture = np.empty(normals.shape, np.uint8)
+    for row, column in np.ndindex(height.shape):
+        x, y, z = normals[row, column, 0], normals[row, column, 1], normals[row, column, 2]
+        light, length = _AMBIENT, np.sqrt(x * x + y * y + z * z) + 1e-20
+        for lamp in _LIGHTS:
+            light += max(x * lamp[0] + y * lamp[1] + z * lamp[2], 0) / length
+        for channel in range(3):
+            color = colors[row, column, channel]
+            if np.isnan(height[row, column]):
+                color = BACKGROUND[channel]
+            else:
+                color = _CLAY[channel] * light if np.isnan(color) else color * (_OWN_LIGHT + light / 2)
+            picture[row, column, channel] = min(color, 255)
+    return picture
 
 
 Layers = tuple[np.ndarray, np.ndarray, np.ndarray | None]
@@ -102,7 +115,7 @@ def _mesh(surface: Surface, screen: np.ndarray, view: View, window: Window, colo
 def _vertex_normals(screen: np.ndarray, triangles: np.ndarray, raster: Raster, window: Window) -> np.ndarray:
     """Sum the normals of the triangles in sight, each turned to the viewer, so that any winding serves."""
     shown = triangles[np.flatnonzero(np.bincount(raster.triangle.ravel() + 1)[1:])]
-    a, b, c = screen[shown.T] * np.float32([window.step_mm, -window.step_mm, 1])
+    a, b, c = screen[shown.T] * np.array([window.step_mm, -window.step_mm, 1], np.float32)
     normals = np.cross(b - a, c - a)
     normals *= np.sign(normals[:, 2:])
     sums = [np.bincount(shown.ravel(), axis.repeat(3), len(screen)) for axis in normals.T]
@@ -115,11 +128,10 @@ def _cloud(surface: Surface, screen: np.ndarray, view: View, window: Window, col
     if colored and surface.scan.colors is not None:
         colors = splat_colors(screen, surface.scan.colors, height, *surface.splat_size(scale, window.step_mm))
     down, right = (np.nan_to_num(slope) for slope in np.gradient(height, window.step_mm))
-    normals = np.dstack([-right, down, np.ones_like(down)])
-    return height, normals / np.linalg.norm(normals, axis=2, keepdims=True), colors
+    return height, np.dstack([-right, down, np.ones_like(down)]), colors
 
 
 def _exposed(colors: np.ndarray) -> np.ndarray:
     """Scale an image of any range, such as infrared, so that the face is bright and its glints are white."""
     known = colors[np.isfinite(colors)]
-    return colors.clip(0) * (220 / (np.quantile(known, 0.95) or 1)) if len(known) else colors
+    return colors.clip(0) * (220 / float(np.quantile(known, 0.95) or 1)) if len(known) else colors

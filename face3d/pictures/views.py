@@ -18,7 +18,7 @@ ASPECT = 0.8
 # How far the head turns, in degrees, to show each of its sides.
 _TURNS = {"front": 0.0, "right": 90.0, "left": -90.0}
 # Every face is drawn as if its model points had this root mean square radius, an adult's.
-_RADIUS_MM = 52.0
+_RADIUS_MM = 50.0
 _HEIGHT_MM = 230.0
 # Deep enough for a head, but not for the wall behind it or the person beside it.
 _CLIP_MM = (-170.0, 130.0)

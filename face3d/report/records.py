@@ -1,0 +1,77 @@
+"""What the page says of each scan, with or without what could name a person."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from face3d.analysis.definitions import standard
+from face3d.analysis.measuring import measure
+from face3d.report.entries import Entry
+from face3d.study.rows import Row
+
+Record = dict[str, Any]
+
+# A failure's own words may quote a name or a file's content, so a page for sharing has only these.
+_CAUSES = {
+    "expected a face, but found none": "No face was found.",
+    "expected one face, but found": "Several faces were found.",
+    "expected a face of human size": "The unit given does not fit the face.",
+    "there is no such file": "The file is missing.",
+    "worker process died": "Its worker process died.",
+}
+_OTHER_CAUSE = "It could not be read or processed."
+
+
+def study_records(entries: Sequence[Entry], named: bool) -> Record:
+    """Return the scans and their measurements. Unless `named`, no text comes from the user's files."""
+    taken = [_measurements(entry) for entry in entries]
+    columns = [one for one in standard() if any(one.name in values for values in taken)]
+    scans = [
+        _facts(entry.row)
+        | (_named(entry.row) if named else _nameless(entry.row, number))
+        | {"values": [values.get(one.name) for one in columns] if values else []}
+        for number, (entry, values) in enumerate(zip(entries, taken, strict=True), 1)
+    ]
+    return {
+        "scans": scans,
+        "labels": list(dict.fromkeys(label for scan in scans for label in scan["labels"])),
+        "measurements": [{"name": one.name, "unit": one.unit, "about": one.description} for one in columns],
+    }
+
+
+def _measurements(entry: Entry) -> dict[str, list[float]]:
+    """Return each value, its uncertainty, and how many unseen points it rests on."""
+    if entry.saved is None:
+        return {}
+    # As in the study's table, a scan whose unit is in doubt has no millimetres.
+    return {
+        name: [round(value, 4), round(value.sigma, 4), len(value.unseen)]
+        for name, value in measure(entry.saved.result).items()
+        if (value.unit != "mm" or entry.row.landmarks_mm) and math.isfinite(value + value.sigma)
+    }
+
+
+def _facts(row: Row) -> Record:
+    facts: Record = {"status": row.status, "quality": round(row.quality, 3) if row.unit else None}
+    if row.unit:
+        facts["unit"] = f"{row.unit.mm_per_unit:.4g} mm ({row.unit.basis})"
+    if marks := row.landmarks_mm:
+        facts["unseen"] = [name for name, seen in zip(marks.names, marks.visible, strict=True) if not seen]
+        facts["corrected"] = [name for name, moved in zip(marks.names, marks.corrected, strict=True) if moved]
+    return facts
+
+
+def _named(row: Row) -> Record:
+    record = {"name": row.name or row.scan.name, "path": str(row.scan), "reason": row.reason}
+    return (
+        record
+        | {"notes": list(row.notes), "labels": dict(row.labels)}
+        | ({"unit": str(row.unit)} if row.unit else {})
+    )
+
+
+def _nameless(row: Row, number: int) -> Record:
+    reason = row.reason
+    if row.status == "failed":
+        reason = next((cause for words, cause in _CAUSES.items() if words in reason), _OTHER_CAUSE)
+    return {"name": f"Scan {number}", "reason": reason, "notes": [], "labels": {}}
