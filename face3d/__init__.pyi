@@ -1,4 +1,5 @@
 from .analysis.definitions import Definition as Definition
+from .analysis.norms import Norms as Norms
 from .core.camera import Camera as Camera
 from .core.camera import Photo as Photo
 from .core.detections import Detections as Detections
@@ -9,11 +10,13 @@ from .core.errors import SeveralFacesError as SeveralFacesError
 from .core.frame import Frame as Frame
 from .core.landmarks import Landmarks as Landmarks
 from .core.scan import Scan as Scan
+from .dense.average import average_face as average_face
 from .dense.registering import register as register
 from .dense.registration import Registration as Registration
 from .dense.symmetry import asymmetry as asymmetry
 from .face import Face as Face
 from .face import load_face as load_face
+from .from_clicks import landmark_from_clicks as landmark_from_clicks
 from .io.landmarks import read_landmarks as read_landmarks
 from .io.landmarks import read_specimens as read_specimens
 from .pipeline import landmark as landmark
@@ -25,3 +28,7 @@ from .streams.sources.stream import Stream as Stream
 from .streams.sources.stream import StreamError as StreamError
 from .streams.tracker import Tracker as Tracker
 from .study.batch import landmark_study as landmark_study
+from .study.case import Case as Case
+from .study.opening import open_review as open_review
+from .study.references import References as References
+from .study.review import Review as Review

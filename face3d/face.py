@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,12 +13,13 @@ import numpy as np
 from face3d.core.landmarks import RADIUS95_PER_SIGMA, Landmarks
 from face3d.core.names import ANATOMICAL, INDEX
 from face3d.core.result import Result
-from face3d.core.schemes import in_scheme
+from face3d.core.schemes import Scheme, adapted, result_in_scheme
 from face3d.core.units import Unit
 
 if TYPE_CHECKING:
     from face3d.analysis.definitions import Definitions
     from face3d.analysis.measurements import Measurements
+    from face3d.analysis.measuring import Registered
     from face3d.io.landmarks import Saved
 
 #: `Face.quality` counts a point as good when it is this near the truth.
@@ -158,6 +160,11 @@ class Face:
         return self.confidence * float(np.nan_to_num(near, nan=1.0).mean())  # A person's point has no sigma.
 
     @property
+    def rejected(self) -> bool:
+        """Whether a person judged the scan unfit for use, in the viewer."""
+        return self.result.rejected
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What the user should know, such as a missing texture file."""
         return self.result.notes
@@ -182,12 +189,37 @@ class Face:
         """The tracker's number for this person."""
         return self.result.id
 
-    def scheme(self, name: str) -> Landmarks:
-        """Return the points of "anatomical", "ibug68", "bosphorus22", "m7" or "m17"."""
-        return in_scheme(self.result.landmarks, name)
+    def scheme(self, name: Scheme, scan: Any = None) -> Landmarks:
+        """Return the points of a scheme.
+
+        Parameters
+        ----------
+        name : str or path
+            "anatomical", "ibug68", "bosphorus22", "m7", "m17", or a file from ``face3d adapt``.
+        scan : path, Scan, geometry or array, optional
+            The surface to put a file's points on; by default the file that this face came from. With
+            neither, they are placed from the landmarks alone and may lie off the skin.
+        """
+        return result_in_scheme(self._result_for(name, scan), name)
+
+    def _result_for(self, scheme: Scheme, scan: Any = None) -> Result:
+        if (own := adapted(scheme)) is None:
+            return self.result
+        from face3d.analysis.own_points import with_own_points
+        from face3d.io.scans import as_scan
+
+        return with_own_points(self.result, own, None if scan is None else as_scan(scan))
+
+    def _saved_for(self, scheme: Scheme) -> "Saved":
+        return replace(self._saved, result=self._result_for(scheme))
 
     def measurements(
-        self, definitions: "Definitions" = (), *, unit: str | float | None = None
+        self,
+        definitions: "Definitions" = (),
+        *,
+        registration: "Registered | None" = None,
+        scheme: Scheme | None = None,
+        unit: str | float | None = None,
     ) -> "Measurements":
         """Return the standard distances, angles and ratios by name.
 
@@ -198,12 +230,19 @@ class Face:
         ----------
         definitions : path or iterable of Definition
             Measurements to add.
+        registration : Registration, optional
+            ``face3d.register(face)``, for tragion, zygion, gonion and distances along the skin.
+        scheme : str or path, optional
+            A scheme whose names the definitions use. A lab's points replace face3d's of the same name.
         unit : {"mm", "cm", "m", "in"} or float, optional
             The input's unit, or its millimetres per unit, in place of the one that was taken.
         """
-        from face3d.analysis.measuring import measure
+        from face3d.analysis.measuring import in_unit, measure
 
-        return measure(self.result, definitions, unit)
+        face = Face(in_unit(self.result, unit))
+        return measure(
+            face.result, definitions, None if scheme is None else face.scheme(scheme), registration
+        )
 
     @cached_property
     def _saved(self) -> "Saved":
@@ -218,7 +257,7 @@ class Face:
         return face
 
     def save(
-        self, path: str | PathLike, *, scheme: str = "anatomical", include_inferred: bool = False
+        self, path: str | PathLike, *, scheme: Scheme = "anatomical", include_inferred: bool = False
     ) -> None:
         """Write the landmarks, in the input's own coordinates and unit.
 
@@ -239,9 +278,9 @@ class Face:
         """
         from face3d.io.landmarks import save
 
-        save(Path(path), self._saved, scheme, include_inferred)
+        save(Path(path), self._saved_for(scheme), scheme, include_inferred)
 
-    def corrected(self, path: str | PathLike, *, scheme: str = "anatomical") -> "Face":
+    def corrected(self, path: str | PathLike, *, scheme: Scheme = "anatomical") -> "Face":
         """Return the face with the points that a person moved, placed or unset in a landmark file.
 
         Parameters
@@ -253,7 +292,7 @@ class Face:
         """
         from face3d.io.landmarks.corrections import corrected
 
-        return self._from_saved(corrected(self._saved, [Path(path)], scheme))
+        return self._from_saved(corrected(self._saved_for(scheme), [Path(path)], scheme))
 
 
 def load_face(path: str | PathLike) -> Face:

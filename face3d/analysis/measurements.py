@@ -8,18 +8,15 @@ import numpy as np
 
 from face3d.analysis.definitions import Definition
 from face3d.analysis.geometry import KINDS
-from face3d.core.landmarks import Landmarks
+from face3d.core.landmarks import PLACED_SIGMA_MM, Landmarks
 
-#: The error assumed for a point that a person placed, which carries none of its own.
-PLACED_SIGMA_MM = 1.0
-NO_SCALE = "the scale was only estimated; state the unit"
 NO_SURFACE = "it needs the registered surface"
 
 #: The length of the path on the skin through (N, 3) points, and whether the scan covered all of it.
 Tape = Callable[[np.ndarray], tuple[float, bool]]
 
 _NUDGE_MM = 1e-4
-_DECIMALS = {"mm": 1, "deg": 1, "": 3}
+_DECIMALS = {"mm": 1, "deg": 1, "": 3, "sd": 1}
 
 
 class Measurement(float):
@@ -30,7 +27,7 @@ class Measurement(float):
     sigma : float
         Its standard uncertainty, in the same unit.
     unit : str
-        "mm", "deg", or empty for a ratio.
+        "mm", "deg", empty for a ratio, or "sd" for a z-score.
     unseen : tuple of str
         The inferred points that it rests on, and "surface" if it crosses skin that the scan lacks. Empty,
         and so false, if all was seen.
@@ -77,6 +74,13 @@ class Measurements(dict[str, Measurement]):
             raise KeyError(f"{name} was not measured: {self.withheld[name]}.")
         raise KeyError(f"Expected a measurement among {', '.join(self)}; received {name!r}.")
 
+    def without_lengths(self, reason: str) -> "Measurements":
+        """Return the angles and ratios alone."""
+        lengths = dict.fromkeys((name for name, value in self.items() if value.unit == "mm"), reason)
+        return Measurements(
+            (item for item in self.items() if item[0] not in lengths), self.withheld | lengths
+        )
+
 
 class _Term(NamedTuple):
     """A value, its change under one standard error of each (K, 3) coordinate, and what it lacks."""
@@ -93,22 +97,19 @@ class Calipers:
     landmarks: Landmarks
     tape: Tape | None = None
 
-    def measure(self, definitions: Mapping[str, Definition], scale_is_known: bool) -> Measurements:
-        """Take every measurement that the points allow, and no lengths unless the scale is known."""
+    def measure(self, definitions: Mapping[str, Definition]) -> Measurements:
+        """Take every measurement that the points allow."""
         terms: dict[str, _Term] = {}
         taken = Measurements()
         for name, definition in definitions.items():
             term = self._term(definition, terms)
-            if term and np.isfinite(term.value):
+            if term and np.isfinite(term.value) and np.isfinite(term.changes).all():
                 terms[name] = term
-            if definition.unit == "mm" and not scale_is_known:
-                taken.withheld[name] = NO_SCALE
-            elif name not in terms:
-                lacks = (taken.withheld.get(part, NO_SURFACE) for part in definition.of if part not in terms)
-                taken.withheld[name] = "it is undefined on this face" if term else next(lacks)
+                sigma = float(np.linalg.norm(term.changes))
+                taken[name] = Measurement(term.value, sigma, definition.unit, term.unseen)
             else:
-                value, changes, unseen = terms[name]
-                taken[name] = Measurement(value, float(np.linalg.norm(changes)), definition.unit, unseen)
+                lacks = (taken.withheld.get(part, NO_SURFACE) for part in definition.of if part not in terms)
+                taken.withheld[name] = "it is undefined on this face" if term else next(lacks, NO_SURFACE)
         return taken
 
     def _term(self, definition: Definition, earlier: Mapping[str, _Term]) -> _Term | None:

@@ -1,28 +1,90 @@
-"""From a result to its measurements."""
+"""From a result, and perhaps its registration, to its measurements."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from face3d.analysis.definitions import Definitions, with_standard
+from face3d.analysis.definitions import Definition, Definitions, with_standard
+from face3d.analysis.matching import plain
 from face3d.analysis.measurements import Calipers, Measurements
+from face3d.core.errors import InputError
+from face3d.core.landmarks import Landmarks
 from face3d.core.names import MODEL_POINTS, both_sides
 from face3d.core.result import Result
-from face3d.core.transform import apply
+from face3d.core.transform import apply, compose
 from face3d.core.units import Unit
 
 #: Only a registration supplies these.
-DENSE_POINTS = both_sides("tragion", "zygion", "gonion")
+SIDE_POINTS = both_sides("tragion", "zygion", "gonion")
 
 
-def measure(result: Result, definitions: Definitions = (), unit: str | float | None = None) -> Measurements:
-    """Measure a result. The parameters are those of `Face.measurements`."""
-    taken = result.unit if unit is None else Unit.given(unit)
-    marks = result.landmarks
-    in_head = replace(
-        marks,
-        points=apply(np.linalg.inv(result.pose), marks.points) * taken.mm_per_unit,
-        sigma_mm=marks.sigma_mm * (taken.mm_per_unit / result.unit.mm_per_unit),
-    )
-    table = with_standard(definitions, MODEL_POINTS + DENSE_POINTS)
-    return Calipers(in_head).measure(table, scale_is_known=taken.basis != "estimated")
+class Registered(Protocol):
+    """What `face3d.register` returns."""
+
+    @property
+    def vertices(self) -> np.ndarray: ...  # noqa: D102
+    @property
+    def triangles(self) -> np.ndarray: ...  # noqa: D102
+    @property
+    def covered(self) -> np.ndarray: ...  # noqa: D102
+    @property
+    def landmarks(self) -> Landmarks: ...  # noqa: D102
+    @property
+    def face(self) -> Any: ...  # noqa: D102
+
+
+def in_unit(result: Result, unit: str | float | None) -> Result:
+    """Return the result with the unit that a user states, if any."""
+    if unit is None:
+        return result
+    given = Unit.given(unit)
+    factor = given.mm_per_unit / result.unit.mm_per_unit
+    own = result.own and replace(result.own, landmarks=_with_sigma_times(result.own.landmarks, factor))
+    return replace(result, unit=given, landmarks=_with_sigma_times(result.landmarks, factor), own=own)
+
+
+def _with_sigma_times(marks: Landmarks, factor: float) -> Landmarks:
+    return replace(marks, sigma_mm=marks.sigma_mm * factor)
+
+
+def definitions_for(added: Definitions, scheme_names: Iterable[str] = ()) -> dict[str, Definition]:
+    """Return the standard definitions and the added ones, which may use a scheme's names too."""
+    return with_standard(added, {*MODEL_POINTS, *SIDE_POINTS, *scheme_names})
+
+
+def measure(
+    result: Result,
+    added: Definitions = (),
+    scheme_points: Landmarks | None = None,
+    registration: Registered | None = None,
+) -> Measurements:
+    """Measure a result. A scheme's point stands in for any of the same name."""
+    size = result.unit.mm_per_unit
+    to_head = compose(np.eye(3), scale=size) @ np.linalg.inv(result.pose)
+    sets, tape = [result.landmarks], None
+    if registration is not None:
+        from face3d.analysis.tape import Skin
+
+        if not np.array_equal(
+            registration.face.points, result.landmarks.points[: len(registration.face.names)]
+        ):
+            raise InputError(
+                "Expected this face's registration, received another's. Pass face3d.register(face)."
+            )
+        sets.append(_with_sigma_times(registration.landmarks, size / registration.face.mm_per_unit))
+        tape = Skin(apply(to_head, registration.vertices), registration.triangles, registration.covered).tape
+    if scheme_points:
+        sets = [scheme_points, replace(scheme_points, names=tuple(map(plain, scheme_points.names))), *sets]
+    marks = _joined(sets)
+    table = definitions_for(added, marks.names)
+    taken = Calipers(replace(marks, points=apply(to_head, marks.points)), tape).measure(table)
+    if result.unit.basis == "estimated":
+        return taken.without_lengths("the scale was only estimated; state the unit")
+    return taken
+
+
+def _joined(sets: list[Landmarks]) -> Landmarks:
+    arrays = (np.concatenate([getattr(marks, f.name) for marks in sets]) for f in fields(Landmarks)[1:])
+    return Landmarks(tuple(name for marks in sets for name in marks.names), *arrays)

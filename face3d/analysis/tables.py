@@ -1,6 +1,7 @@
 """The tables that users write for an analysis."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from face3d.core.errors import InputError
@@ -9,8 +10,13 @@ from face3d.io.sheets import heading, parse_table, read_text
 VERSION = 1
 
 
-def read_rows(path: Path, needed: Collection[str]) -> dict[str, dict[str, str]]:
-    """Return a CSV table's rows, each under its place ("file, line 3") and with its cells by heading."""
+def read_rows(
+    path: Path, needed: Collection[str], units: Mapping[str, Sequence[str]] = {}
+) -> dict[str, dict[str, str]]:
+    """Return a CSV table's rows, each under its place ("file, line 3") and with its cells by heading.
+
+    A heading among `units` may have only one of its units in brackets.
+    """
     expected = f"{path}: expected a CSV table with the headings {', '.join(needed)}"
     text = read_text(path)
     try:
@@ -22,6 +28,13 @@ def read_rows(path: Path, needed: Collection[str]) -> dict[str, dict[str, str]]:
     headings = [heading(cell) for cell in table.header]
     if repeated := [name for name in headings if name and headings.count(name) > 1]:
         raise InputError(f"{path}: expected each heading once, received {repeated[0]!r} twice. Rename one.")
+    for name, cell in zip(headings, table.header, strict=True):
+        if (
+            name in units
+            and (unit := re.search(r"[(\[]\s*(\w*)", cell))
+            and unit[1].lower() not in units[name]
+        ):
+            raise InputError(f"{path}: expected {name} in {units[name][0]}, received {cell!r}. Convert it.")
     rows = {f"{path}, line {n}": dict(zip(headings, row, strict=True)) for n, row in table.rows.items()}
     for where, row in rows.items():
         if row.get("format_version", "").replace(",", ".").rstrip("0").rstrip(".") not in ("", str(VERSION)):

@@ -35,7 +35,10 @@ def landmark(
         ),
     ] = None,
     scheme: Annotated[
-        str, typer.Option(help="anatomical, ibug68, bosphorus22, m7 or m17.", rich_help_panel=_FILES)
+        str,
+        typer.Option(
+            help="anatomical, ibug68, bosphorus22, m7, m17, or a file from adapt.", rich_help_panel=_FILES
+        ),
     ] = "anatomical",
     include_inferred: Annotated[
         bool,
@@ -102,7 +105,8 @@ def _one_scan(scan: Path, output: Path, settings: "Settings", corrections: Path 
 def _report(study: "Study") -> None:
     counts = [
         f"{sum(row.status == status for row in study.rows)} {status}"
-        for status in ("ok", "doubtful", "failed")
+        for status in ("ok", "doubtful", "failed", "rejected")
+        if status != "rejected" or any(row.status == status for row in study.rows)
     ]
     reused = f" {study.reused} already up to date." if study.reused else ""
     typer.echo(f"Scans: {', '.join(counts)}.{reused}")

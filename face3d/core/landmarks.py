@@ -8,6 +8,8 @@ import numpy as np
 
 #: 95% of errors are smaller than this many times `sigma_mm`.
 RADIUS95_PER_SIGMA = 1.8
+#: The error assumed for a point that a person placed, which carries none of its own.
+PLACED_SIGMA_MM = 1.0
 
 
 @dataclass(frozen=True, eq=False)

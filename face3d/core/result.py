@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from face3d.core.adapted import OwnPoints
 from face3d.core.landmarks import Landmarks
 from face3d.core.units import Unit
 
@@ -31,6 +32,10 @@ class Result:
         The frame's capture time.
     id : int, optional
         The tracker's number for this person.
+    own : OwnPoints, optional
+        The points of an adapted scheme.
+    rejected : bool
+        Whether a person judged the scan unfit for use.
     """
 
     landmarks: Landmarks
@@ -42,3 +47,5 @@ class Result:
     notes: tuple[str, ...] = ()
     time_s: float | None = None
     id: int | None = None
+    own: OwnPoints | None = None
+    rejected: bool = False

@@ -1,10 +1,17 @@
 """Landmark schemes, as data: each point is the mean of some of the model's points."""
 
+from os import PathLike
+from pathlib import Path
+
+from face3d.core.adapted import AdaptedScheme, basis_of, read_scheme
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.names import ANATOMICAL, both_sides
+from face3d.core.result import Result
 
 Recipe = dict[str, tuple[str, ...]]
+#: A name in `SCHEMES`, or the path of a file from `face3d adapt`.
+Scheme = str | PathLike
 
 
 def _across(*stems: str, middle: str | None = None) -> list[str]:
@@ -70,13 +77,33 @@ SCHEMES: dict[str, Recipe] = {
 }
 
 
-def recipe_of(scheme: str) -> Recipe:
-    """Return the recipe of a scheme, by its name."""
-    if scheme not in SCHEMES:
-        raise InputError(f"Expected a scheme among {', '.join(SCHEMES)}; received {scheme!r}.")
-    return SCHEMES[scheme]
+def adapted(scheme: Scheme) -> AdaptedScheme | None:
+    """Return the content of a scheme file, or None for a scheme of face3d's own."""
+    if scheme in SCHEMES:
+        return None
+    if not isinstance(scheme, Scheme) or not (Path(scheme).suffix or Path(scheme).is_file()):
+        raise InputError(
+            f"Expected a scheme among {', '.join(SCHEMES)}; received {scheme!r}. "
+            "A file from `face3d adapt` serves too."
+        )
+    return read_scheme(scheme)
 
 
-def in_scheme(landmarks: Landmarks, scheme: str) -> Landmarks:
+def recipe_of(scheme: Scheme) -> Recipe:
+    """Return a scheme's names, each with the model's points that it rests on."""
+    own = adapted(scheme)
+    return {name: tuple(tie.anchors) for name, tie in own.ties.items()} if own else SCHEMES[str(scheme)]
+
+
+def in_scheme(landmarks: Landmarks, scheme: Scheme) -> Landmarks:
     """Return the points of a scheme, made from all of the model's points."""
-    return landmarks.combined(recipe_of(scheme))
+    own = adapted(scheme)
+    return own.place(landmarks) if own else landmarks.combined(SCHEMES[str(scheme)])
+
+
+def result_in_scheme(result: Result, scheme: Scheme) -> Landmarks:
+    """Return the points of a scheme; a lab's are taken from the result, if it holds them up to date."""
+    own = adapted(scheme)
+    if own and result.own and result.own.basis == basis_of(own, result.landmarks):
+        return result.own.landmarks
+    return in_scheme(result.landmarks, scheme)

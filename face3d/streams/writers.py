@@ -46,7 +46,7 @@ class CsvWriter:
         columns = ["format_version", "frame", "time_s", "coordinates", "unit", "id", "confidence", *_ANGLES]
         facts = ("x", "y", "z", "sigma_mm", "seen")
         columns += ["head_x", "head_y", "head_z"]
-        columns += [f"{name}_{fact}" for name in recipe_of(scheme) for fact in facts]
+        columns += [as_text(f"{name}_{fact}") for name in recipe_of(scheme) for fact in facts]
         self._width = len(columns)
         self._table = csv.writer(file, lineterminator="\n")
         self._table.writerow(columns)

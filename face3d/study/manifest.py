@@ -52,13 +52,13 @@ def read_manifest(path: Path, scans: Sequence[Path]) -> Manifest:
     """Read a CSV manifest and match its rows to the scans, one to one, or raise InputError."""
     table = _table(path)
     names = _column_names(path, table)
-    index = _index(scans)
+    index = scans_by_name(scans)
     entries: dict[Path, Entry] = {}
     warnings = []
     for line, cells in table.rows.items():
         row, where = {k: v for k, v in zip(names, cells, strict=True) if k}, f"{path}, line {line}"
         named = row.pop("file")
-        matches = index.get(_real(path.parent, named)) or index.get(_key(named), [])
+        matches = index.get(_real(path.parent, named)) or index.get(name_key(named), [])
         if len(matches) > 1:
             raise InputError(f"{where}: {named} may be {matches[0]} or {matches[1]}. Give more of its path.")
         if not matches:
@@ -69,6 +69,13 @@ def read_manifest(path: Path, scans: Sequence[Path]) -> Manifest:
         raise InputError(f"{path}: expected rows that name scans, such as {scans[0].name}, but none does.")
     warnings += [f"{path} has no row for {scan}." for scan in scans if scan not in entries]
     return Manifest(tuple(next(iter(entries.values())).labels), entries, tuple(warnings))
+
+
+def named_scans(path: Path) -> list[Path]:
+    """Return the scans that a manifest names, whether or not they exist."""
+    table = _table(path)
+    column = _column_names(path, table).index("file")
+    return [Path(_real(path.parent, cells[column])) for cells in table.rows.values() if cells[column]]
 
 
 def _table(path: Path) -> Table:
@@ -120,14 +127,16 @@ def _with_decimal_point(cell: str) -> str:
     return cell.replace(",", ".") if re.fullmatch(r"0,\d+|\d+,(\d{1,2}|\d{4,})", cell) else cell
 
 
-def _index(scans: Sequence[Path]) -> dict[str, list[Path]]:
+def scans_by_name(scans: Sequence[Path]) -> dict[str, list[Path]]:
     """List the scans under each way to name them: the real path, or any end of it, with or without suffix."""
     index = defaultdict(list)
     for scan in scans:
         folders = scan.absolute().parent.parts
         tails = (scan.name, stem_of(scan))
         ends = {
-            _key("/".join([*folders[start:], tail])) for start in range(1, len(folders) + 1) for tail in tails
+            name_key("/".join([*folders[start:], tail]))
+            for start in range(1, len(folders) + 1)
+            for tail in tails
         }
         for key in ends | {os.path.realpath(scan)}:
             index[key].append(scan)
@@ -138,6 +147,7 @@ def _real(folder: Path, named: str) -> str:
     return os.path.realpath(folder / named.replace("\\", "/").replace("\0", ""))
 
 
-def _key(named: str) -> str:
+def name_key(named: str) -> str:
+    """Return a scan's name as `scans_by_name` lists it."""
     # macOS stores accents apart from their letters; spreadsheets do not.
     return unicodedata.normalize("NFC", named).replace("\\", "/").removeprefix("./").casefold()

@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from face3d.analysis.own_points import with_own_points
 from face3d.core.errors import InputError
 from face3d.core.result import Result
+from face3d.core.scan import Scan
+from face3d.core.schemes import adapted
 from face3d.io import files, landmarks
 from face3d.io.landmarks import Saved
 from face3d.io.landmarks.corrections import FARTHEST_MM, apart_mm, corrected, edits_in, with_edits
@@ -13,6 +16,7 @@ from face3d.io.landmarks.native import Origin
 from face3d.study.job import Done, Job
 from face3d.study.manifest import Manifest
 from face3d.study.naming import Slot, assign_slots, path_from, stem_of
+from face3d.study.rows import Row
 from face3d.study.settings import Settings
 
 # The endings under which a scan's corrections are looked for.
@@ -41,39 +45,59 @@ class Store:
         """Return where one of the scan's files goes."""
         return self.output / f"{self.slot.name}{suffix}"
 
+    def checksum(self) -> str:
+        """Return the checksum of the result's file, or nothing if there is none."""
+        return files.checksum(self.path()) if self.path().is_file() else ""
+
     def job(self, model_fingerprint: str) -> Job:
         """Return the scan's job. Its path is absolute, as a worker may have started in any folder."""
-        done_checksum = self.slot.origin.inputs_checksum if self.slot.origin else None
-        return Job(self.scan.absolute(), self.settings, model_fingerprint, done_checksum)
+        job = Job(self.scan.absolute(), self.settings, model_fingerprint)
+        if (origin := self.slot.origin) is None:
+            return job
+        return replace(
+            job,
+            done_checksum=origin.inputs_checksum,
+            clicks=origin.clicks,
+            clicked_checksum=origin.scan_checksum,
+        )
 
     def update(self, done: Done) -> tuple[Result, list[str]]:
         """Save a job's answer, with any corrections. Return the result, and a warning for each file kept."""
         before = landmarks.load(self.path()) if self.slot.origin else None
-        saved = corrected(self._merged(before, done), self.edited_files(), self.settings.scheme)
+        saved = self.in_scheme(self.merged(before, done))
+        saved = corrected(saved, self.edited_files(), self.settings.scheme)
         if (
             before
             and done.result is None
             and saved.earlier is before.earlier
+            and saved.result.own is before.result.own
             and files.was_edited(self.path())
         ):
             warnings = [f"{self.path()} changed since face3d wrote it, and was used as it is."]
         else:
             landmarks.save(self.path(), saved, self.settings.scheme)
             warnings = []
-        return saved.result, warnings + self._export(saved)
+        return saved.result, warnings + self.export(saved)
 
-    def _merged(self, before: Saved | None, done: Done) -> Saved:
+    def in_scheme(self, saved: Saved, scan: Scan | None = None) -> Saved:
+        """Bring an adapted scheme's points up to date with the model's."""
+        scheme = adapted(self.settings.scheme)
+        return replace(saved, result=with_own_points(saved.result, scheme, scan)) if scheme else saved
+
+    def merged(self, before: Saved | None, done: Done) -> Saved:
         """Put the job's answer in place of the earlier result, whose corrections live on."""
-        origin = Origin(path_from(self.path().parent, self.scan), done.scan_checksum, done.inputs_checksum)
+        way, options = path_from(self.path().parent, self.scan), self.settings.as_options()
+        origin = Origin(way, done.scan_checksum, done.inputs_checksum, options, list(done.clicks))
         if done.result is None:
             assert before  # A job is skipped only for the sake of a saved result.
             return replace(before, result=replace(before.result, source=str(self.scan)), origin=origin)
         result = replace(done.result, source=str(self.scan))
         if before is None:
             return Saved(result, done.space, origin)
-        old = before.result.landmarks
-        if edits := edits_in(old):
-            same_file = self.slot.origin and self.slot.origin.scan_checksum == done.scan_checksum
+        same_file = before.origin is not None and before.origin.scan_checksum == done.scan_checksum
+        result = replace(result, rejected=before.result.rejected and same_file)
+        old, own = before.result.landmarks, before.result.own
+        if (edits := edits_in(old)) or (own and edits_in(own.landmarks)):
             if (
                 not same_file
                 or apart_mm(old.points, result.landmarks.points, result.unit.mm_per_unit) > FARTHEST_MM
@@ -83,7 +107,12 @@ class Store:
                     "face in it, and was not overwritten. Move it away to start afresh."
                 )
             result = replace(result, landmarks=with_edits(result.landmarks, edits))
-        return Saved(result, done.space, origin, (*before.earlier, old))
+        return Saved(replace(result, own=own), done.space, origin, (*before.earlier, old))
+
+    def failed_row(self, reason: str) -> Row:
+        """Return the scan's row if it has no landmarks."""
+        stale = [f"{self.path()} is from an earlier run."] if self.slot.origin else []
+        return Row(self.scan, "failed", reason, self.labels, notes=tuple(stale))
 
     def edited_files(self) -> list[Path]:
         """Return the files of corrections for this scan."""
@@ -97,7 +126,8 @@ class Store:
         paths = [Path(f"{base}{ending}") for base in sorted(bases) for ending in _EDITABLE]
         return [path for path in paths if _is_a_persons(path) and not path.samefile(self.scan)]
 
-    def _export(self, saved: Saved) -> list[str]:
+    def export(self, saved: Saved) -> list[str]:
+        """Write the other formats. Return a warning for each file that a person edited, which is kept."""
         settings, warnings = self.settings, []
         for entry in settings.exports():
             path = self.path(entry.suffix)

@@ -12,7 +12,7 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
-from face3d.core.schemes import in_scheme, recipe_of
+from face3d.core.schemes import SCHEMES, Scheme, in_scheme, recipe_of, result_in_scheme
 from face3d.io.landmarks import native
 from face3d.io.landmarks.formats import WRITTEN, format_of
 from face3d.io.landmarks.native import Saved
@@ -61,7 +61,7 @@ def read_in_space(path: Path, space: SlicerSpace) -> list[Specimen]:
 
 
 def read_specimens(
-    path: str | PathLike, *, scheme: str | None = None, scan: str | PathLike | None = None
+    path: str | PathLike, *, scheme: Scheme | None = None, scan: str | PathLike | None = None
 ) -> list[Specimen]:
     """Read every specimen in a landmark file, such as a study's TPS table.
 
@@ -71,15 +71,18 @@ def read_specimens(
         raise InputError(
             f"{scan}: expected the scan that the landmarks belong to, but there is no such file."
         )
+    if scheme is not None and format_of(Path(path)) is None:
+        result = load(Path(path)).result
+        return [Specimen(result_in_scheme(result, scheme), result.source)]
     specimens = read_in_space(Path(path), SlicerSpace() if scan is None else SlicerSpace.of(Path(scan)))
     if scheme is None:
         return specimens
     return [replace(one, landmarks=_named(one.landmarks, scheme, Path(path))) for one in specimens]
 
 
-def _named(landmarks: Landmarks, scheme: str, path: Path) -> Landmarks:
+def _named(landmarks: Landmarks, scheme: Scheme, path: Path) -> Landmarks:
     recipe = recipe_of(scheme)
-    if all(part in landmarks.names for parts in recipe.values() for part in parts):
+    if scheme in SCHEMES and all(part in landmarks.names for parts in recipe.values() for part in parts):
         return in_scheme(landmarks, scheme)
     if set(recipe) <= set(landmarks.names):
         return landmarks.combined({name: (name,) for name in recipe})
@@ -92,7 +95,7 @@ def _named(landmarks: Landmarks, scheme: str, path: Path) -> Landmarks:
 
 
 def read_landmarks(
-    path: str | PathLike, *, scheme: str | None = None, scan: str | PathLike | None = None
+    path: str | PathLike, *, scheme: Scheme | None = None, scan: str | PathLike | None = None
 ) -> Landmarks:
     """Read one face's points from a landmark file of any format.
 
@@ -126,7 +129,7 @@ def seen_only(landmarks: Landmarks) -> Landmarks:
 def save(
     path: Path,
     saved: Saved,
-    scheme: str = "anatomical",
+    scheme: Scheme = "anatomical",
     include_inferred: bool = False,
     labels: Mapping[str, str] | None = None,
 ) -> None:
@@ -135,7 +138,7 @@ def save(
     if entry is None or entry.encode is None:
         return write_text(path, native.encode(saved, scheme))
     result = saved.result
-    landmarks = in_scheme(result.landmarks, scheme)
+    landmarks = result_in_scheme(result, scheme)
     if not (include_inferred or entry.marks_unseen or landmarks.visible.all()):
         raise InputError(
             f"{path}: {entry.suffix} cannot mark the {np.sum(~landmarks.visible)} points that were not seen. "

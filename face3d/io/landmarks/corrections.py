@@ -9,7 +9,7 @@ import numpy as np
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.names import INDEX
-from face3d.core.schemes import recipe_of
+from face3d.core.schemes import SCHEMES, Recipe, Scheme, recipe_of
 from face3d.io.landmarks import read_in_space
 from face3d.io.landmarks.native import Saved
 
@@ -22,11 +22,27 @@ FARTHEST_MM = 20.0
 Edits = dict[str, np.ndarray]
 
 
-def corrected(saved: Saved, paths: Sequence[Path], scheme: str = "anatomical") -> Saved:
-    """Return the result with the edits in the files, or `saved` itself if they hold nothing new."""
+def corrected(saved: Saved, paths: Sequence[Path], scheme: Scheme = "anatomical") -> Saved:
+    """Return the result with the edits in the files, or `saved` itself if they hold nothing new.
+
+    With an adapted scheme, the edits go to the lab's points, which the result must hold.
+    """
+    own = saved.result.own
+    if scheme in SCHEMES or own is None:
+        return _corrected(saved, paths, {name: (name,) for name in INDEX} | recipe_of(scheme))
+    names = own.landmarks.names
+    earlier = tuple(state for state in own.earlier if state.names == names)
+    before = replace(saved, result=replace(saved.result, landmarks=own.landmarks), earlier=earlier)
+    if (after := _corrected(before, paths, {name: (name,) for name in names})) is before:
+        return saved
+    own = replace(own, landmarks=after.result.landmarks, earlier=after.earlier)
+    return replace(saved, result=replace(saved.result, own=own))
+
+
+def _corrected(saved: Saved, paths: Sequence[Path], recipe: Recipe) -> Saved:
     edits: Edits = {}
     for path in paths:
-        for name, point in _edits(saved, path, scheme).items():
+        for name, point in _edits(saved, path, recipe).items():
             if not _same(point, edits.setdefault(name, point), saved.result.unit.mm_per_unit):
                 raise InputError(f"{path} and another file of corrections disagree on {name}. Keep only one.")
     if not edits:
@@ -39,14 +55,14 @@ def corrected(saved: Saved, paths: Sequence[Path], scheme: str = "anatomical") -
 def edits_in(landmarks: Landmarks) -> Edits:
     """Return the corrections that a result holds."""
     return {
-        name: landmarks[name] if landmarks.visible[INDEX[name]] else np.full(3, np.nan)
-        for name in landmarks.names
-        if landmarks.corrected[INDEX[name]]
+        name: landmarks[name] if landmarks.visible[index] else np.full(3, np.nan)
+        for index, name in enumerate(landmarks.names)
+        if landmarks.corrected[index]
     }
 
 
 def with_edits(landmarks: Landmarks, edits: Edits) -> Landmarks:
-    """Return all of the model's points, with the edited ones marked as corrected."""
+    """Return the points, with the edited ones marked as corrected."""
     edited = np.array([name in edits for name in landmarks.names])
     points = np.array([edits.get(name, landmarks[name]) for name in landmarks.names])
     placed = edited & ~np.isnan(points).any(axis=1)
@@ -61,8 +77,7 @@ def with_edits(landmarks: Landmarks, edits: Edits) -> Landmarks:
     )
 
 
-def _edits(saved: Saved, path: Path, scheme: str) -> Edits:
-    recipe = {name: (name,) for name in INDEX} | recipe_of(scheme)
+def _edits(saved: Saved, path: Path, recipe: Recipe) -> Edits:
     points = _known_points(saved, path, set(recipe))
     recipe = {name: recipe[name] for name in points}
     states = [state.combined(recipe) for state in (saved.result.landmarks, *saved.earlier)]

@@ -16,6 +16,7 @@ from face3d.io.landmarks import (
     slicer_json,
     table,
     tps,
+    truth,
 )
 from face3d.io.landmarks.specimen import Specimen
 
@@ -42,6 +43,7 @@ FORMATS = {
     "pts": Format("ibug or Landmark Editor", ".pts", pts.decode, pts.encode, marks_unseen=False),
     "lm3": Format("Bosphorus", ".lm3", lm3.decode),
     "bnd": Format("BU-3DFE", ".bnd", bnd.decode),
+    "truth": Format("true", ".truth.json", truth.decode),
 }
 WRITTEN = {name: entry for name, entry in FORMATS.items() if entry.encode}
 

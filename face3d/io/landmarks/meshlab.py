@@ -1,5 +1,6 @@
 """MeshLab's picked points, .pp."""
 
+import html
 from xml.etree import ElementTree
 
 from face3d.io.landmarks.specimen import MISSING, Specimen, decimal, landmarks_from, number
@@ -10,7 +11,8 @@ def encode(specimen: Specimen) -> str:
     lines = ["<!DOCTYPE PickedPoints>", "<PickedPoints>"]
     for name, position, _ in specimen.entries():
         x, y, z = map(decimal, position or (0.0, 0.0, 0.0))
-        lines.append(f' <point x="{x}" y="{y}" z="{z}" active="{int(bool(position))}" name="{name}"/>')
+        label = html.escape(name)
+        lines.append(f' <point x="{x}" y="{y}" z="{z}" active="{int(bool(position))}" name="{label}"/>')
     return "\n".join([*lines, "</PickedPoints>", ""])
 
 

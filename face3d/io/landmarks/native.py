@@ -2,15 +2,17 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
+from face3d.core.adapted import OwnPoints
 from face3d.core.landmarks import Landmarks
 from face3d.core.names import MODEL_POINTS
 from face3d.core.result import Result
-from face3d.core.schemes import in_scheme
+from face3d.core.schemes import SCHEMES, Scheme, result_in_scheme
 from face3d.core.units import Unit
 from face3d.io.landmarks.slicer_space import SlicerSpace
 from face3d.io.landmarks.specimen import number
@@ -32,11 +34,17 @@ class Origin:
         Of the scan's file.
     inputs_checksum : str
         Of the scan, its textures, the options, the model and face3d's version.
+    options : dict
+        The run's, so that a correction can be exported as the result was.
+    clicks : list of [x, y, z]
+        The three places from which a person started the fit, if they did.
     """
 
     scan_path: str
     scan_checksum: str
     inputs_checksum: str
+    options: dict[str, Any] = field(default_factory=dict)
+    clicks: list[list[float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +68,12 @@ class Saved:
     earlier: tuple[Landmarks, ...] = ()
 
 
-def encode(saved: Saved, scheme: str = "anatomical") -> str:
+def encode(saved: Saved, scheme: Scheme = "anatomical") -> str:
     """Return the JSON, with the points of `scheme` first and the rest of the model's after them."""
     result = saved.result
-    chosen = _entries(in_scheme(result.landmarks, scheme))
+    chosen = _entries(result_in_scheme(result, scheme))
+    # A lab's point may share a name with one of the model's, and yet be another point.
+    shown = chosen if scheme in SCHEMES else {}
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -71,18 +81,29 @@ def encode(saved: Saved, scheme: str = "anatomical") -> str:
         "coordinates": result.coordinates,
         "unit": asdict(result.unit) | {"mm_per_unit": float(result.unit.mm_per_unit)},
         "confidence": float(result.confidence),
+        "rejected": result.rejected,
         "notes": result.notes,
         "time_s": None if result.time_s is None else float(result.time_s),
         "id": None if result.id is None else int(result.id),
         "pose": result.pose.tolist(),
-        "scheme": scheme,
+        "scheme": scheme if shown else f"file {Path(scheme).name}",
         "landmarks": chosen,
-        "other_points": {k: v for k, v in _entries(result.landmarks).items() if k not in chosen},
+        "other_points": {k: v for k, v in _entries(result.landmarks).items() if k not in shown},
         "slicer_space": saved.space._asdict(),
         "origin": saved.origin and asdict(saved.origin),
-        "earlier": [{"points": e.points.tolist(), "visible": e.visible.tolist()} for e in saved.earlier],
+        "earlier": list(map(_state, saved.earlier)),
     }
+    if own := result.own:
+        document["own"] = {
+            "basis": own.basis,
+            "points": _entries(own.landmarks) if shown else None,
+            "earlier": [{"names": e.names} | _state(e) for e in own.earlier],
+        }
     return _layout(document, levels=2) + "\n"
+
+
+def _state(marks: Landmarks) -> dict[str, Any]:
+    return {"points": marks.points.tolist(), "visible": marks.visible.tolist()}
 
 
 def _entries(marks: Landmarks) -> dict[str, dict[str, Any]]:
@@ -103,7 +124,10 @@ def _layout(value: Any, levels: int, indent: str = "") -> str:
     """Indent only the outer objects, which leaves one line for each point."""
     if not (levels and value and isinstance(value, dict)):
         return json.dumps(value, allow_nan=False)
-    lines = (f'{indent}  "{key}": {_layout(item, levels - 1, indent + "  ")}' for key, item in value.items())
+    lines = (
+        f"{indent}  {json.dumps(key)}: {_layout(item, levels - 1, indent + '  ')}"
+        for key, item in value.items()
+    )
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
@@ -118,7 +142,7 @@ def decode(text: str) -> Saved:
         )
     time_s, person = document["time_s"], document["id"]
     result = Result(
-        _landmarks(document["other_points"] | document["landmarks"]),
+        _landmarks(document["landmarks"] | document["other_points"], MODEL_POINTS),
         _finite(document["pose"], (4, 4), "pose"),
         _unit(document["unit"]),
         float(_finite(document["confidence"], (), "confidence")),
@@ -127,9 +151,11 @@ def decode(text: str) -> Saved:
         tuple(map(str, document["notes"])),
         None if time_s is None else float(time_s),
         None if person is None else int(person),
+        _own(document),
+        bool(document.get("rejected")),
     )
     space = SlicerSpace(str(document["slicer_space"]["system"]), float(document["slicer_space"]["scale"]))
-    origin = document["origin"] and Origin(**{key: str(text) for key, text in document["origin"].items()})
+    origin = document["origin"] and _origin(document["origin"])
     return Saved(result, space, origin or None, tuple(map(_earlier, document["earlier"])))
 
 
@@ -140,6 +166,12 @@ def _finite(values: Any, shape: tuple[int, ...], label: str) -> np.ndarray:
     return array
 
 
+def _origin(entry: dict[str, Any]) -> Origin:
+    clicks = _finite(entry["clicks"], (3, 3), "clicks").tolist() if entry.get("clicks") else []
+    texts = (str(entry[key]) for key in ("scan_path", "scan_checksum", "inputs_checksum"))
+    return Origin(next(texts), next(texts), next(texts), dict(entry.get("options", {})), clicks)
+
+
 def _unit(entry: dict[str, Any]) -> Unit:
     size = Unit.given(entry["mm_per_unit"]).mm_per_unit
     if entry["basis"] not in get_args(_UNIT_FIELDS["basis"]):
@@ -147,13 +179,22 @@ def _unit(entry: dict[str, Any]) -> Unit:
     return Unit(entry["name"] and str(entry["name"]), size, entry["basis"])
 
 
-def _landmarks(entries: dict[str, dict[str, Any]]) -> Landmarks:
-    def column(key: str, *shape: int) -> np.ndarray:
-        return _finite([entries[name][key] for name in MODEL_POINTS], (len(MODEL_POINTS), *shape), key)
+def _own(document: dict[str, Any]) -> OwnPoints | None:
+    if not (own := document.get("own")):
+        return None
+    entries = own["points"] or document["landmarks"]
+    return OwnPoints(
+        _landmarks(entries, tuple(entries)), str(own["basis"]), tuple(map(_earlier, own["earlier"]))
+    )
 
-    sigma_mm = np.array([number(entries[name]["sigma_mm"]) for name in MODEL_POINTS])
+
+def _landmarks(entries: dict[str, dict[str, Any]], names: tuple[str, ...]) -> Landmarks:
+    def column(key: str, *shape: int) -> np.ndarray:
+        return _finite([entries[name][key] for name in names], (len(names), *shape), key)
+
+    sigma_mm = np.array([number(entries[name]["sigma_mm"]) for name in names])
     return Landmarks(
-        MODEL_POINTS,
+        names,
         column("position", 3),
         sigma_mm,
         column("visible") != 0,
@@ -164,6 +205,7 @@ def _landmarks(entries: dict[str, dict[str, Any]]) -> Landmarks:
 
 
 def _earlier(entry: dict[str, Any]) -> Landmarks:
-    count = len(MODEL_POINTS)
+    names = tuple(map(str, entry.get("names", MODEL_POINTS)))
+    count = len(names)
     points = _finite(entry["points"], (count, 3), "earlier points")
-    return Landmarks.from_points(MODEL_POINTS, points, _finite(entry["visible"], (count,), "earlier points"))
+    return Landmarks.from_points(names, points, _finite(entry["visible"], (count,), "earlier points"))

@@ -29,7 +29,8 @@ def encode(specimen: Specimen) -> str:
         # Readers that know no status column, such as geomorph's, would take zeros for a place.
         place = ",".join(map(decimal, position)) if position else "nan,nan,nan"
         shown, status = (1, _DEFINED) if position else (0, _UNDEFINED)
-        lines.append(f"{index},{place},0,0,0,1,{shown},1,0,{name},{'' if seen else INFERRED},,{status},0")
+        label = '"{}"'.format(name.replace('"', '""')) if re.search('[,"]', name) else name
+        lines.append(f"{index},{place},0,0,0,1,{shown},1,0,{label},{'' if seen else INFERRED},,{status},0")
     return "\n".join(lines) + "\n"
 
 

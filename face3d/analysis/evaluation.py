@@ -1,0 +1,157 @@
+"""Errors against reference landmarks, and their statistics."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from face3d.analysis.matching import mirrored
+from face3d.core.landmarks import Landmarks
+from face3d.core.names import both_sides
+from face3d.core.result import Result
+from face3d.core.schemes import Recipe
+
+#: A point counts as detected when its error is at most this share of the interocular distance.
+DETECTION_SHARE = 0.1
+
+_EYE_CORNERS = both_sides("exocanthion", "endocanthion")
+_CROSSED_SHARE = 0.4
+_LONE_SWAP_SHARE = 0.3
+
+
+class PointError(NamedTuple):
+    """One reference point against the result.
+
+    Attributes
+    ----------
+    name : str
+    offset_mm : (3,) array
+        Result minus reference, along the head's axes. NaN for a miss, or if the scale was only estimated.
+    share : float
+        The error as a share of the interocular distance; infinite for a miss.
+    inferred : bool
+        Whether face3d did not see the point.
+    swapped : bool
+        Whether the reference lies on the other side from the one that its name says.
+    """
+
+    name: str
+    offset_mm: np.ndarray
+    share: float
+    inferred: bool = False
+    swapped: bool = False
+
+    @property
+    def mm(self) -> float:
+        """The error's length."""
+        return math.hypot(*self.offset_mm)
+
+
+def label_of(name: str, parts: tuple[str, ...]) -> str:
+    """Return the one name under which a point is reported, however a reference spells it."""
+    return parts[0] if len(parts) == 1 else name
+
+
+def missed(recipe: Recipe) -> list[PointError]:
+    """Return the errors of a face that was not found."""
+    return [PointError(label_of(*entry), np.full(3, np.nan), math.inf) for entry in recipe.items()]
+
+
+def compare(
+    result: Result, ours: Landmarks, reference: Landmarks, recipe: Recipe, mend_sides: bool = True
+) -> list[PointError]:
+    """Score the reference's points that `recipe` makes out of `ours`, which are the result's or a lab's."""
+    theirs = np.array([reference[name] for name in recipe])
+    other_side = mirrored(recipe, ours.names)
+    named, crossed = ours.combined(recipe), ours.combined(other_side)
+    own_width = _interocular({name: result.landmarks[name] for name in _EYE_CORNERS})
+    swapped = _swapped(theirs, named.points, crossed.points, recipe, other_side, own_width)
+    mended = swapped & mend_sides
+    labels = [label_of(n, (other_side if m else recipe)[n]) for n, m in zip(recipe, mended, strict=True)]
+    by_label = dict(zip(labels, theirs, strict=True))
+    width = _interocular(by_label) if set(_EYE_CORNERS) <= set(by_label) else 0.0
+    offsets = (np.where(mended[:, None], crossed.points, named.points) - theirs) @ result.pose[:3, :3]
+    # Eyes in another unit, or with one pair swapped, are no yardstick.
+    shares = np.linalg.norm(offsets, axis=1) / (width if 0.7 < width / own_width < 1.4 else own_width)
+    offsets *= np.nan if result.unit.basis == "estimated" else result.unit.mm_per_unit
+    inferred = ~np.where(mended, crossed.visible, named.visible)
+    columns = labels, offsets, shares.tolist(), inferred.tolist(), swapped.tolist()
+    return [PointError(*row) for row in zip(*columns, strict=True)]
+
+
+def _interocular(points: dict[str, np.ndarray]) -> float:
+    right, left = (points[f"exocanthion_{side}"] + points[f"endocanthion_{side}"] for side in "rl")
+    return math.dist(right, left) / 2
+
+
+def _swapped(
+    theirs: np.ndarray, named: np.ndarray, crossed: np.ndarray, recipe: Recipe, other: Recipe, width: float
+) -> np.ndarray:
+    """Tell which reference points lie much nearer to their partners' places than to their own."""
+    as_named, as_crossed = (np.linalg.norm(ours - theirs, axis=1) for ours in (named, crossed))
+    rows = {frozenset(parts): row for row, parts in enumerate(recipe.values())}
+    partners = np.array([rows.get(frozenset(parts), -1) for parts in other.values()])
+    nearer = as_crossed < _CROSSED_SHARE * as_named
+    # One stray point of a close pair must not pass for a swap.
+    sure = nearer & np.where(partners < 0, as_named > _LONE_SWAP_SHARE * width, nearer[partners])
+    paired = as_named != as_crossed
+    return paired if sure.sum() > paired.sum() / 2 and (as_crossed <= as_named).all() else sure
+
+
+class Summary(NamedTuple):
+    """The statistics of some errors. Lengths are millimetres, and NaN if there are none to take.
+
+    Attributes
+    ----------
+    points, missed, inferred : int
+        Reference points; those without a result; those that face3d placed without seeing them.
+    mean_mm, median_mm, p95_mm : float
+    mean_share : float
+        Of the interocular distance.
+    detection_rate : float
+        The share of all reference points, missed ones too, that are within `DETECTION_SHARE`.
+    bias_mm : (3,) array
+        The mean offset, towards the subject's left, up and forward.
+    spread_mm : float
+        The root mean square distance from that mean, with Bessel's correction.
+    """
+
+    points: int
+    missed: int
+    inferred: int
+    mean_mm: float
+    median_mm: float
+    p95_mm: float
+    mean_share: float
+    detection_rate: float
+    bias_mm: np.ndarray
+    spread_mm: float
+
+
+def summarise(errors: Sequence[PointError]) -> Summary:
+    """Return the statistics of one or more errors."""
+    shares = np.array([error.share for error in errors])
+    found = shares[np.isfinite(shares)]
+    offsets = np.array([e.offset_mm for e in errors if not math.isnan(e.mm)] or [[np.nan] * 3])
+    lengths = np.linalg.norm(offsets, axis=1)
+    return Summary(
+        len(errors),
+        len(errors) - len(found),
+        sum(error.inferred for error in errors),
+        float(lengths.mean()),
+        float(np.median(lengths)),
+        float(np.quantile(lengths, 0.95)),
+        float(found.mean()) if len(found) else math.nan,
+        float(np.mean(shares <= DETECTION_SHARE)),
+        offsets.mean(axis=0),
+        math.sqrt(offsets.var(axis=0, ddof=1).sum()) if len(offsets) > 1 else math.nan,
+    )
+
+
+def by_landmark(errors: Iterable[PointError]) -> dict[str, Summary]:
+    """Return the statistics of each landmark."""
+    named: dict[str, list[PointError]] = {}
+    for error in errors:
+        named.setdefault(error.name, []).append(error)
+    return {name: summarise(own) for name, own in named.items()}
