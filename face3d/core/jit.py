@@ -5,8 +5,9 @@ from typing import Any
 
 import numba
 
-# Full fastmath would assume that there is no NaN, which marks missing depth.
-_FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+# NaN marks missing depth. Full fastmath assumes that there is none, and "reassoc" cancels the x - x with
+# which Numba tests for it.
+_FAST_MATH = {"contract", "arcp", "nsz"}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

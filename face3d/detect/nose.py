@@ -18,7 +18,7 @@ _LEAST_PROTRUSION_MM = 3.5
 _APART_MM = 9.0
 _CURVATURE_RADIUS_MM = 15.0
 _SPIN_RADIUS_MM = 64.0
-_MOST_CANDIDATES = 1500
+_MOST_CANDIDATES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def nose_candidates(
 def describe_peaks(
     samples: np.ndarray, seeds: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the (M, 3) places that stick out most, their (M, 3) axes, and (M, F) features to rank them by."""
+    """Return the (M, 3) places that stick out most, their (M, 3) axes, and (M, F) features for ranking."""
     seeds = _thinned(samples if seeds is None else seeds, 5.5)
     offsets = protrusion(_thinned(samples, 11.0), seeds, _PROTRUSION_RADIUS_MM)
     reach = np.sqrt(np.einsum("nx,nx->n", offsets, offsets))

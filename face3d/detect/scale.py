@@ -64,6 +64,7 @@ def unit_of(head_per_unit: float, size_by_shape: float, given: Unit | None, name
     if given and not _STATED_SIZES[0] < given.mm_per_unit / head_per_unit < _STATED_SIZES[1]:
         raise InputError(
             f"{name}: expected a face of human size, but the unit {given} makes it "
-            f"{given.mm_per_unit / head_per_unit:.3g} times that. Its size suggests {found}; leave the unit out."
+            f"{given.mm_per_unit / head_per_unit:.3g} times that. "
+            f"Its size suggests {found}; leave the unit out."
         )
     return given or found

@@ -6,6 +6,7 @@ from face3d.core.camera import pixel_rays
 from face3d.core.frame import Frame
 from face3d.core.jit import kernel
 from face3d.core.scan import Scan
+from face3d.preprocess.relief import could_be_nose
 from face3d.render.height_map import Surface
 
 #: Beyond this, a face is too few pixels wide to be found.
@@ -13,7 +14,7 @@ FARTHEST_MM = 3200.0
 
 
 def frame_points(
-    frame: Frame, box: tuple[int, int, int, int] | None = None, stride: int = 1, relief_mm: float = 0.0
+    frame: Frame, box: tuple[int, int, int, int] | None = None, stride: int = 1, noses_only: bool = False
 ) -> np.ndarray:
     """Back-project a depth image, leaving out flying pixels.
 
@@ -24,8 +25,8 @@ def frame_points(
         The pixels to use; all by default.
     stride : int
         Use every so many rows and columns.
-    relief_mm : float
-        If positive, keep only points that stand out by this much from what lies a nose's width around.
+    noses_only : bool
+        Keep only the points whose surroundings could be a nose's.
 
     Returns
     -------
@@ -35,7 +36,7 @@ def frame_points(
     rows, columns = frame.depth_mm.shape
     rays = pixel_rays(frame.camera, rows, columns)
     return _points(
-        frame.depth_mm, rays, float(frame.camera.fx), *(box or (0, 0, columns, rows)), stride, relief_mm
+        frame.depth_mm, rays, float(frame.camera.fx), *(box or (0, 0, columns, rows)), stride, noses_only
     )
 
 
@@ -52,7 +53,7 @@ def surface_around(frame: Frame, centre: np.ndarray, radius_mm: float, spacing_m
 
 
 def depth_gaps(frame: Frame, points: np.ndarray) -> np.ndarray:
-    """Return how far each of (N, 3) points lies behind the closest match among the pixels around it, or inf."""
+    """Return how far each of (N, 3) points lies behind the closest match among the four nearest pixels."""
     return _gaps(frame.depth_mm, frame.camera.project(points), points)
 
 
@@ -70,33 +71,6 @@ def _gaps(depth: np.ndarray, pixels: np.ndarray, points: np.ndarray) -> np.ndarr
 
 
 @kernel
-def _behind(depth: np.ndarray, row: int, column: int, z: float) -> float:
-    inside = 0 <= row < depth.shape[0] and 0 <= column < depth.shape[1]
-    return min(depth[row, column] - z, 40.0) if inside and depth[row, column] > 0 else 40.0
-
-
-@kernel
-def _stands_out(depth: np.ndarray, row: int, column: int, pixels: float, relief: float) -> bool:
-    z, total = float(depth[row, column]), 0.0
-    for down, right in (
-        (0.0, 1.0),
-        (1.0, 0.0),
-        (0.7, 0.7),
-        (0.7, -0.7),
-        (0.38, 0.92),
-        (0.92, 0.38),
-        (0.38, -0.92),
-        (0.92, -0.38),
-    ):
-        i, j = round(down * pixels), round(right * pixels)
-        bulge = _behind(depth, row + i, column + j, z) + _behind(depth, row - i, column - j, z)
-        if bulge < relief:
-            return False
-        total += bulge
-    return total > 24 * relief
-
-
-@kernel
 def _points(
     depth: np.ndarray,
     rays: np.ndarray,
@@ -106,7 +80,7 @@ def _points(
     right: int,
     bottom: int,
     stride: int,
-    relief: float,
+    noses_only: bool,
 ) -> np.ndarray:
     rows = range(max(top, 1), min(bottom, depth.shape[0] - 1), stride)
     columns = range(max(left, 1), min(right, depth.shape[1] - 1), stride)
@@ -120,7 +94,7 @@ def _points(
             down = min(abs(depth[row - 1, column] - z), abs(depth[row + 1, column] - z))
             if max(across, down) > 8 + 5 * z / focal:
                 continue
-            if relief > 0 and not _stands_out(depth, row, column, 20 * focal / z, relief):
+            if noses_only and not could_be_nose(depth, row, column, focal / z):
                 continue
             points[count, 0], points[count, 1] = rays[row, column, 0] * z, rays[row, column, 1] * z
             points[count, 2] = z

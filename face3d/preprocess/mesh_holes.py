@@ -46,7 +46,7 @@ def with_mesh_holes_filled(scan: Scan, largest: float) -> Scan:
 
 
 def _rim_edges(scan: Scan) -> np.ndarray:
-    """Return the (E, 3) ends and far corner of each edge that has one triangle. Equal vertices count as one."""
+    """Return the (E, 3) ends and far corner of each edge that has one triangle. Equal vertices are one."""
     _, first, place_of = np.unique(scan.vertices, axis=0, return_index=True, return_inverse=True)
     triangles = first[place_of.ravel()][
         scan.triangles[np.isfinite(scan.vertices).all(axis=1)[scan.triangles].all(axis=1)]

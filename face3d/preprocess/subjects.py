@@ -6,14 +6,13 @@ import numpy as np
 
 from face3d.core.frame import Frame
 from face3d.core.scan import Scan
-from face3d.core.transform import apply, scale_of
+from face3d.core.transform import scale_of
 from face3d.preprocess.depth import frame_points, surface_around
 from face3d.preprocess.resample import SAMPLE_MM, face_surface, resample
 from face3d.render.height_map import Surface
 
 _FACE_CENTRE = np.array([0.0, -15.0, -40.0])
 _FACE_RADIUS_MM = 115.0
-_RELIEF_MM = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +37,15 @@ class FrameSubject:
     frame: Frame
 
     def samples(self, mm_per_unit: float) -> tuple[np.ndarray, np.ndarray | None]:
-        """Return (N, 3) even samples in millimetres, and the (S, 3) places that are not flat."""
-        points, seeds = frame_points(self.frame), frame_points(self.frame, relief_mm=_RELIEF_MM)
+        """Return (N, 3) even samples in millimetres, and the (S, 3) places that could be noses."""
+        points, seeds = frame_points(self.frame), frame_points(self.frame, noses_only=True)
         samples = resample(Scan(points), SAMPLE_MM / mm_per_unit) if len(points) else points
         return samples * mm_per_unit, seeds * mm_per_unit
 
     def surface(self, scan_to_head: np.ndarray, spacing_mm: float = 0.7) -> Surface | None:
         """Return the points of the face at a (4, 4) pose, thinned to about `spacing_mm` if denser."""
         size = 1 / scale_of(scan_to_head)
-        centre = apply(np.linalg.inv(scan_to_head), _FACE_CENTRE)
+        centre = (_FACE_CENTRE - scan_to_head[:3, 3]) @ scan_to_head[:3, :3] * size**2
         return surface_around(self.frame, centre, _FACE_RADIUS_MM * size, spacing_mm * size)
 
 

@@ -31,7 +31,7 @@ class Surface:
 
     def splat_size(self, mm_per_unit: float, step_mm: float) -> tuple[float, float]:
         """Return the radius, in pixels of `step_mm`, and the layer, in mm, over which points are blended."""
-        radius_mm = float(np.clip(1.8 * self.spacing * mm_per_unit, 1.3 * step_mm, 15.0))
+        radius_mm = min(max(1.8 * self.spacing * mm_per_unit, 1.3 * step_mm), 15.0)
         return radius_mm / step_mm, 4 * radius_mm
 
     def heights(

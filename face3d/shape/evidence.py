@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from face3d_fusion import Guess, doubt_outliers, read_texture, reconcile
 
+from face3d.core.camera import Photo
 from face3d.core.detections import Detections
+from face3d.core.names import MODEL_POINTS, indices
 from face3d.core.transform import apply
 from face3d.models import Models
-from face3d.core.camera import Photo
-from face3d.core.names import MODEL_POINTS, indices
 from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface, sample
 from face3d.render.projection import project_photo
@@ -23,7 +23,7 @@ _DEFINITION_MM = 0.5
 _STEEPEST_SLIDE = 2.0
 
 # On simulated heads, pigment and shape agree exactly, so each expert is too sure of what only the other
-# can see: the shape expert of the lips' border and the eyes' corners, the texture expert of bone and cartilage.
+# can see: the shape expert of the lips' border and the corners, the texture expert of bone and cartilage.
 _UNSEEN_IN_SHAPE_MM = np.zeros(len(MODEL_POINTS))
 _UNSEEN_IN_SHAPE_MM[indices("labiale", "crista", "upper_lip", "lower_lip")] = 0.7
 _UNSEEN_IN_SHAPE_MM[indices("exocanthion", "endocanthion", "cheilion")] = 0.4

@@ -1,5 +1,6 @@
 """The shape expert and the locator: networks that read landmarks from a face map."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,8 +31,8 @@ class Reading:
         The locator's belief that the map shows a face.
     size : float
         The size, against the average, that faces of this shape have.
-    aligned : (4, 4) array
-        `scan_to_head`, corrected by the points.
+    average : (K, 3) array
+        The average face's points, which define the head's frame.
     """
 
     seen: FaceMap
@@ -40,7 +41,12 @@ class Reading:
     errors: np.ndarray
     log_odds: float
     size: float
-    aligned: np.ndarray
+    average: np.ndarray
+
+    @cached_property
+    def aligned(self) -> np.ndarray:
+        """The (4, 4) `scan_to_head`, corrected by the points."""
+        return to_head(self.points, self.average) @ self.scan_to_head
 
     @cached_property
     def scan_points(self) -> np.ndarray:
@@ -66,5 +72,5 @@ def locate(surface: Surface, scan_to_head: np.ndarray, models: Models | None = N
 def _read(network: str, seen: FaceMap, scan_to_head: np.ndarray, models: Models) -> Reading:
     output, (log_odds, log_size) = models.network(network)(seen.channels)
     points, errors = output[:, :3].astype(float), output[:, 3].astype(float)
-    aligned = to_head(points, models.arrays("average")["landmarks"]) @ scan_to_head
-    return Reading(seen, scan_to_head, points, errors, float(log_odds), float(np.exp(log_size)), aligned)
+    average = models.arrays("average")["landmarks"]
+    return Reading(seen, scan_to_head, points, errors, float(log_odds), math.exp(log_size), average)

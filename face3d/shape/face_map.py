@@ -48,7 +48,7 @@ class FaceMap:
 
 
 def face_map(surface: Surface, scan_to_head: np.ndarray, window: Window = FINE) -> FaceMap:
-    """Render a face from the front; remove spikes, fill small holes and smooth.
+    """Render a face from the front; remove spikes, smooth, and fill small holes.
 
     Parameters
     ----------
@@ -57,9 +57,13 @@ def face_map(surface: Surface, scan_to_head: np.ndarray, window: Window = FINE) 
         A similarity that takes the face to the average face's place and size.
     window : Window
     """
-    measured = without_spikes(height_map(surface, scan_to_head, window), _SPIKE_MM)
-    filled = with_holes_filled(measured, window.step_mm, _LARGEST_HOLE_MM)
-    return FaceMap(window, smoothed(filled, _FEATURE_MM), np.isfinite(measured))
+    height = without_spikes(height_map(surface, scan_to_head, window), _SPIKE_MM)
+    return filled_map(window, smoothed(height, _FEATURE_MM))
+
+
+def filled_map(window: Window, height: np.ndarray) -> FaceMap:
+    """Return the face map of measured heights, with its small holes filled."""
+    return FaceMap(window, with_holes_filled(height, window.step_mm, _LARGEST_HOLE_MM), np.isfinite(height))
 
 
 def rough_map(surface: Surface, scan_to_head: np.ndarray, window: Window) -> FaceMap:

@@ -19,7 +19,7 @@ _LEAST_NOSE_LOG_ODDS = -4.0
 _LEAST_FACE_LOG_ODDS = -1.0
 _HOPELESS_LOG_ODDS = -5.0
 # The search ends after this many candidates in a row that are not faces.
-_PATIENCE = 10
+_PATIENCE = 8
 # Two noses are no closer than this on an average face's scale.
 _OWN_FACE_MM = 85.0
 _SURROUNDINGS_MM = 170.0
@@ -56,7 +56,7 @@ def examine_candidates(
     taken: list[np.ndarray],
     least_log_odds: float = _LEAST_FACE_LOG_ODDS,
 ) -> Iterator[tuple[Surface, Reading, Reading]]:
-    """Yield the rough and fine readings of each likely place that is not on a face in `taken`, which may grow."""
+    """Yield the rough and fine readings of each likely place off the faces in `taken`, which may grow."""
     samples, seeds = subject.samples(mm_per_unit)
     candidates = nose_candidates(samples, seeds, models)
     failures, faces = 0, len(taken)
@@ -72,7 +72,7 @@ def examine_candidates(
         failures += 1
         if (rough := _locate_from_nose(samples, tip, axis, models)) and rough.log_odds > least_log_odds:
             to_mm = compose(np.eye(3), scale=mm_per_unit)
-            rough = replace(rough, scan_to_head=rough.scan_to_head @ to_mm, aligned=rough.aligned @ to_mm)
+            rough = replace(rough, scan_to_head=rough.scan_to_head @ to_mm)
             if surface := subject.surface(rough.aligned):
                 yield surface, rough, settle(surface, rough.aligned, models)
 

@@ -64,7 +64,7 @@ def fit_points(points: np.ndarray, variance: np.ndarray, models: Models | None =
 
 @cache
 def _basis(models: Models) -> tuple[np.ndarray, np.ndarray, int]:
-    """Return the mean, the modes after seven loose ones for a small change of pose, and the count for identity."""
+    """Return the mean, all modes (the first seven change the pose), and the number for identity."""
     model = models.arrays("points")
     mean = model["mean"].reshape(-1, 3)
     pose = [

@@ -25,7 +25,7 @@ _MOVED = np.array([6.0, 1.2, 1.2, 1.2, 1.2])
 def update_shape(
     shape: np.ndarray, doubt: np.ndarray, seen: np.ndarray, variance: np.ndarray, seconds: float
 ) -> None:
-    """Take a Kalman step, in place, of (K, 3) points with (K,) variances; a part that has moved follows at once."""
+    """Take a Kalman step, in place, of (K, 3) points and (K,) variances; a part that moved follows at once."""
     surprise, shift, count = np.zeros(len(_MOVED)), np.zeros(len(_MOVED)), np.zeros(len(_MOVED))
     for k in range(len(shape)):
         squared = 0.0
@@ -45,7 +45,7 @@ def update_shape(
 
 
 def steadied(previous: np.ndarray, measured: np.ndarray, noise_mm: float, seconds: float) -> np.ndarray:
-    """Blend two rigid (4, 4) poses, head to camera. The result is never farther than the noise from `measured`."""
+    """Blend two rigid (4, 4) poses, head to camera. The result stays within the noise of `measured`."""
     change = measured - previous
     moved_squared = float(np.vdot(change * _LEVERS, change))
     gain = max(moved_squared / (moved_squared + noise_mm**2), min(4 * seconds, 1.0))

@@ -24,7 +24,8 @@ from face3d.streams.filters import steadied, update_shape
 
 # The experts look at every so many frames; the locator, which is ten times quicker, looks at all.
 _FRAMES_BETWEEN_STUDIES = 6
-_SURE_LOG_ODDS, _LOST_LOG_ODDS = 2.0, -1.5
+_SURE_LOG_ODDS, _LOST_LOG_ODDS, _HOPELESS_LOG_ODDS = 2.0, -1.5, -6.0
+_SKULL = np.flatnonzero(POSE_WEIGHTS > 0.5)
 _LOOK_AGAIN_MM = 12.0
 _LONGEST_COAST_S = 0.25
 _MILLIMETRES = Unit.given("mm")
@@ -141,11 +142,12 @@ class Track:
                 if with_icp:
                     start, with_icp = self._after_icp(surface.scan.vertices, start), False
                 reading = locate(surface, start, self._models)
-                start = reading.aligned
-                if not 0.75 < scale_of(start) * self.size < 1.33 or reading.log_odds < -6:
-                    break
-                if reading.log_odds > _LOST_LOG_ODDS and reading.correction_mm < _LOOK_AGAIN_MM:
+                moved = np.abs(reading.points[_SKULL] - self.shape[_SKULL] / self.size).max()
+                if reading.log_odds > _LOST_LOG_ODDS and moved < _LOOK_AGAIN_MM:
                     return reading
+                start = reading.aligned
+                if not 0.75 < scale_of(start) * self.size < 1.33 or reading.log_odds < _HOPELESS_LOG_ODDS:
+                    break
         return None
 
     def _after_icp(self, points: np.ndarray, start: np.ndarray) -> np.ndarray:

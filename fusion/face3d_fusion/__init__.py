@@ -1,4 +1,4 @@
-"""Landmarks from a face's colour, and how far to trust them. Face-map arrays in, points and confidences out."""
+"""Landmarks from a face's colour: face-map arrays in, points and confidences out."""
 
 from face3d_fusion.expert import Guess, read_texture
 from face3d_fusion.illumination import compensate
