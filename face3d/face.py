@@ -1,6 +1,7 @@
 """One face's landmarks, as users meet them."""
 
 import math
+import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -17,9 +18,13 @@ from face3d.core.schemes import Scheme, adapted, result_in_scheme
 from face3d.core.units import Unit
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from face3d.analysis.definitions import Definitions
     from face3d.analysis.measurements import Measurements
     from face3d.analysis.measuring import Registered
+    from face3d.core.frame import Frame
+    from face3d.core.scan import Scan
     from face3d.io.landmarks import Saved
 
 #: `Face.quality` counts a point as good when it is this near the truth.
@@ -64,9 +69,23 @@ class Face:
     """
 
     names = ANATOMICAL
+    _file: Path | None = None
 
-    def __init__(self, result: Result) -> None:
+    _found_in: "weakref.ref[Scan | Frame] | None" = None
+    _relief: tuple[np.ndarray, np.ndarray] | None = None
+
+    def __init__(
+        self,
+        result: Result,
+        found_in: "Scan | Frame | None" = None,
+        relief: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
         self.result = result
+        # For `picture`. The reference is weak, so that a list of faces does not keep all of their scans.
+        self._found_in, self._relief = found_in and weakref.ref(found_in), relief
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_found_in", "_relief")}
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in INDEX:
@@ -244,6 +263,30 @@ class Face:
             face.result, definitions, None if scheme is None else face.scheme(scheme), registration
         )
 
+    def picture(self, source: Any = None, *, texture: bool = True, rows: int = 400) -> "Image":
+        """Draw the face from the front and both sides, with its landmarks. A notebook shows this unasked.
+
+        Parameters
+        ----------
+        source : path, Scan, Frame or geometry, optional
+            What the face was found in. By default that itself if it is still at hand and unchanged; failing
+            that, a relief of the face or its outlines.
+        texture : bool
+            Whether to draw the source's colour.
+        rows : int
+            The height of a view, from 200 to 2000 pixels.
+        """
+        from face3d.pictures import screenshot
+        from face3d.pictures.recall import recalled
+
+        source = recalled(self.result, self._found_in, self._relief) if source is None else source
+        return screenshot(source, [self], texture=texture, rows=rows)
+
+    def _repr_png_(self) -> bytes:
+        from face3d.pictures.sheet import encoded
+
+        return encoded(self.picture(), "PNG")
+
     @cached_property
     def _saved(self) -> "Saved":
         from face3d.io.landmarks import Saved, SlicerSpace
@@ -292,11 +335,31 @@ class Face:
         """
         from face3d.io.landmarks.corrections import corrected
 
-        return self._from_saved(corrected(self._saved_for(scheme), [Path(path)], scheme))
+        face = self._from_saved(corrected(self._saved_for(scheme), [Path(path)], scheme))
+        face._found_in, face._relief = self._found_in, self._relief
+        return face
+
+    def show(self, source: Any = None, *, reference: str | PathLike | None = None) -> "Face":
+        """Open the face in the viewer, and when that is closed, return it with any corrections.
+
+        Corrections are also saved: in its file if `load_face` read it, and else in a new one in landmarks/.
+
+        Parameters
+        ----------
+        source : anything that `face3d.landmark` takes, optional
+            What the face was found in, if that is no longer at hand.
+        reference : path, optional
+            A file of landmarks to compare with.
+        """
+        from face3d.study.showing import show_face
+
+        return show_face(self, source, reference)
 
 
 def load_face(path: str | PathLike) -> Face:
     """Read the JSON file that `Face.save` or ``face3d landmark`` wrote."""
     from face3d.io.landmarks import load
 
-    return Face._from_saved(load(Path(path)))
+    face = Face._from_saved(load(Path(path)))
+    face._file = Path(path).absolute()
+    return face

@@ -29,6 +29,7 @@ _LIGHTS = ((-0.30, 0.36, 0.52), (0.22, -0.04, 0.14))
 _AMBIENT = 0.18
 # Photographed skin has its own light already, and takes only half of ours.
 _OWN_LIGHT = 0.68
+_DIMMEST = 140.0
 _HEAD_REACH_MM = 190.0
 
 
@@ -69,13 +70,17 @@ def has_color(scan: Scan) -> bool:
 
 def draw_surface(surface: Surface, view: View, window: Window, textured: bool = True) -> np.ndarray:
     """Return an (H, W, 3) uint8 RGB picture. Raises InputError if the texture does not decode."""
-    render = _cloud if surface.scan.is_cloud else _mesh
+    render, photo = _cloud if surface.scan.is_cloud else _mesh, surface.scan.photo
     screen = to_screen(surface.scan.vertices, window.head_to_screen @ view.scan_to_view)
-    height, normals, colors = render(surface, screen, view, window, textured and not surface.scan.photo)
-    if textured and (photo := surface.scan.photo):
+    height, normals, colors = render(surface, screen, view, window, textured and not photo)
+    if textured and photo:
         colors = project_photo(photo, surface, view.scan_to_view, height, window)
-        colors = colors if photo.image.dtype == np.uint8 else _exposed(colors)
-    return _lit(height, normals, np.full_like(normals, np.nan) if colors is None else colors)
+    if colors is None:
+        return _lit(height, normals, np.full_like(normals, np.nan))
+    any_range = bool(photo and photo.image.dtype != np.uint8)
+    return _lit(
+        height, normals, colors * _exposure(colors[::8, ::8][np.isfinite(height[::8, ::8])], any_range)
+    )
 
 
 @kernel
@@ -92,7 +97,7 @@ def _lit(height: np.ndarray, normals: np.ndarray, colors: np.ndarray) -> np.ndar
                 color = BACKGROUND[channel]
             else:
                 color = _CLAY[channel] * light if np.isnan(color) else color * (_OWN_LIGHT + light / 2)
-            picture[row, column, channel] = min(color, 255)
+            picture[row, column, channel] = min(max(color, 0), 255)
     return picture
 
 
@@ -131,7 +136,8 @@ def _cloud(surface: Surface, screen: np.ndarray, view: View, window: Window, col
     return height, np.dstack([-right, down, np.ones_like(down)]), colors
 
 
-def _exposed(colors: np.ndarray) -> np.ndarray:
-    """Scale an image of any range, such as infrared, so that the face is bright and its glints are white."""
+def _exposure(colors: np.ndarray, any_range: bool) -> float:
+    """Return the gain that lifts a dim face off the background, or fits infrared and the like to bytes."""
     known = colors[np.isfinite(colors)]
-    return colors.clip(0) * (220 / float(np.quantile(known, 0.95) or 1)) if len(known) else colors
+    gain = _DIMMEST / float(np.quantile(known, 0.95) or _DIMMEST) if len(known) else 1.0
+    return 1.4 * gain if any_range else min(max(gain, 1.0), 2.0)
