@@ -19,6 +19,10 @@ from .face import load_face as load_face
 from .from_clicks import landmark_from_clicks as landmark_from_clicks
 from .io.landmarks import read_landmarks as read_landmarks
 from .io.landmarks import read_specimens as read_specimens
+from .lab.adapting import adapt as adapt
+from .lab.evaluating import evaluate as evaluate
+from .lab.measuring import measure_study as measure_study
+from .lab.tuning import fine_tune as fine_tune
 from .pipeline import landmark as landmark
 from .pipeline import landmark_all as landmark_all
 from .streams.sources import open_stream as open_stream

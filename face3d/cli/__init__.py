@@ -6,11 +6,15 @@ from typing import Annotated
 
 import typer
 
+from face3d.cli.adapt import adapt
+from face3d.cli.evaluate import evaluate
 from face3d.cli.landmark import landmark
+from face3d.cli.measure import measure
 from face3d.cli.report import report
 from face3d.cli.terminal import complain
 from face3d.cli.track import track
 from face3d.cli.training import simulate, train
+from face3d.cli.view import view
 from face3d.core.errors import Face3dError
 
 # Typer's own tracebacks can print local variables, which here are people's faces.
@@ -37,6 +41,10 @@ def options(
 # One line for each command, in the order of the help.
 app.command()(landmark)
 app.command()(track)
+app.command()(measure)
+app.command()(adapt)
+app.command()(evaluate)
+app.command()(view)
 app.command()(report)
 app.command()(simulate)
 app.command()(train)

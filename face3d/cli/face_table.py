@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import typer
 
-from face3d.cli.terminal import printable
+from face3d.cli.terminal import print_table, printable
 from face3d.face import Face
 
 _UNIT_BASIS = {
@@ -24,7 +24,7 @@ def print_face(face: Face, scheme: str) -> None:
         status = "inferred" if not marks.visible[index] else "corrected" if marks.corrected[index] else "seen"
         error = "" if math.isnan(sigma_mm) else f"{sigma_mm:.1f}"
         rows.append([name, *_coordinates(face, marks.points[index]), error, status])
-    _print_table(rows)
+    print_table(rows)
     yaw, pitch, roll = map(round, face.angles_deg)
     typer.echo(printable(f"Unit: {unit.name or f'{unit.mm_per_unit:.4g} mm'}, {_UNIT_BASIS[unit.basis]}"))
     typer.echo(f"Pose: yaw {yaw}, pitch {pitch}, roll {roll} degrees from the scan's axes")
@@ -41,17 +41,9 @@ def print_faces(faces: Sequence[Face]) -> None:
         rows.append(
             [str(number), *_coordinates(face, face["pronasale"]), f"{width_mm:.0f}", f"{face.quality:.2f}"]
         )
-    _print_table(rows)
+    print_table(rows)
 
 
 def _coordinates(face: Face, point: Iterable[float]) -> list[str]:
     decimals = max(0, round(math.log10(face.mm_per_unit)) + 2)  # To about a hundredth of a millimetre.
     return [f"{value:.{decimals}f}" for value in point]
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    # Plain columns, since a table fitted to a narrow terminal would cut digits off.
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for index, (name, *cells) in enumerate(rows):
-        line = "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
-        typer.secho(line, bold=index == 0, dim=cells[-1] == "inferred" or None)

@@ -13,3 +13,12 @@ def complain(problem: object) -> None:
     if isinstance(problem, OSError) and problem.filename:
         problem = f"{problem.filename}: {problem.strerror}."
     typer.echo(f"face3d: {printable(problem)}", err=True)
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """Print plain columns under a heading, since a table fitted to a narrow terminal would cut digits off."""
+    rows = [list(map(printable, row)) for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for index, (name, *cells) in enumerate(rows):
+        line = "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        typer.secho(line, bold=index == 0, dim=cells[-1] == "inferred" or None)

@@ -30,14 +30,20 @@ def names_many(path: Path) -> bool:
     return path.is_dir() or (not path.exists() and any(sign in str(path) for sign in "*?["))
 
 
-def _scans_at(path: Path) -> list[Path]:
+def files_at(path: Path) -> list[Path]:
+    """Return the files in a folder or that match a pattern, or else the one file that is named."""
     if not names_many(path):
         return [path]
     # Path.glob takes no absolute pattern.
     matches = [str(path)] if path.is_dir() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
     visited: set[str] = set()
-    found = (file for match in matches for file in _files_under(Path(match), visited))
-    scans = [file for file in found if is_scan_file(file) and not files.was_written(file)]
+    return [file for match in matches for file in _files_under(Path(match), visited)]
+
+
+def _scans_at(path: Path) -> list[Path]:
+    if not names_many(path):
+        return [path]
+    scans = [file for file in files_at(path) if is_scan_file(file) and not files.was_written(file)]
     if not scans:
         raise InputError(f"{path}: expected scans, but found none there. Check the path.")
     return scans

@@ -1,0 +1,90 @@
+"""`face3d evaluate`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from face3d.cli import options
+from face3d.cli.terminal import complain, print_table, printable
+
+if TYPE_CHECKING:
+    from face3d.analysis.evaluation import Summary
+
+_COLUMNS = ["points", "missed", "inferred", "mean mm", "median mm", "mean % IOD", "within 10%"]
+
+
+def evaluate(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Saved results or scans, folders or glob patterns.", readable=False)
+    ],
+    reference: Annotated[
+        Path | None,
+        typer.Option(
+            "--reference", "-r", help="A landmark file, or a folder of them; else beside the scans."
+        ),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the tables and the plot.")
+    ] = Path("evaluation"),
+    manifest: options.Manifest = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="A manifest column to break down by. May be repeated.")
+    ] = None,
+    scheme: Annotated[str | None, typer.Option(help="The references' scheme, or a file from adapt.")] = None,
+    mend_sides: Annotated[bool, typer.Option(help="Exchange the sides of a swapped reference.")] = True,
+    unit: options.Unit = None,
+    texture: options.Texture = True,
+    model: options.Model = None,
+    face: options.FaceNumber = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score results against reference landmarks."""
+    from face3d.lab import evaluating
+    from face3d.lab.evaluation_files import NAMES, check_output
+
+    check_output(output)
+    scores = evaluating.evaluate(
+        paths,
+        reference,
+        manifest=manifest,
+        by=by or (),
+        scheme=scheme,
+        mend_sides=mend_sides,
+        jobs=jobs,
+        unit=unit,
+        texture=texture,
+        model=model,
+        face=face,
+    )
+    scores.save(output)
+    rows = [
+        [name, *_cells(summary), *(_number(value) for value in (*summary.bias_mm, summary.spread_mm))]
+        for name, summary in scores.landmarks.items()
+    ]
+    heading = ["landmark", *_COLUMNS, "bias left", "up", "forward", "spread"]
+    print_table([heading, *rows, ["all", *_cells(scores.overall), *[""] * 4]])
+    for column in scores.by:
+        typer.echo()
+        groups = scores.groups(column).items()
+        rows = [[value or "(empty)", str(len(part.cases)), *_cells(part.overall)] for value, part in groups]
+        print_table([[column, "scans", *_COLUMNS], *rows])
+    misses = [case for case in scores.cases if case.miss]
+    swaps = sum(any(error.swapped for error in case.errors) for case in scores.cases)
+    typer.echo(f"Scans: {len(scores.cases)}, {len(misses)} missed, {swaps} with swapped sides.")
+    typer.echo(printable(f"Saved: {', '.join(str(output / name) for name in NAMES)}"))
+    for warning in scores.warnings:
+        complain(warning)
+    for case in misses:
+        complain(f"missed: {case.scan}: {case.miss.removeprefix(f'{case.scan}: ')}")
+
+
+def _number(value: float, form: str = "z.2f") -> str:
+    return "" if math.isnan(value) else format(value, form)
+
+
+def _cells(summary: "Summary") -> list[str]:
+    lengths = map(_number, (summary.mean_mm, summary.median_mm))
+    shares = (_number(share, ".1%") for share in (summary.mean_share, summary.detection_rate))
+    return [*map(str, (summary.points, summary.missed, summary.inferred)), *lengths, *shares]

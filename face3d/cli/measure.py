@@ -1,0 +1,98 @@
+"""`face3d measure`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from face3d.cli import options
+from face3d.cli.terminal import complain, print_table, printable
+
+if TYPE_CHECKING:
+    from face3d.lab.measuring import Measured
+
+_NORMS = "Z-scores"
+
+
+def measure(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Scans or saved results, folders or glob patterns.", readable=False)
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv or .json file. Many scans: measurements.csv."),
+    ] = None,
+    dense: Annotated[
+        bool, typer.Option("--dense", help="Register too, for the face's sides and distances along the skin.")
+    ] = False,
+    definitions: Annotated[Path | None, typer.Option(help="CSV of measurements to add.")] = None,
+    scheme: Annotated[
+        str, typer.Option(help="A file from adapt, to measure between a lab's points.")
+    ] = "anatomical",
+    manifest: options.Manifest = None,
+    norms: Annotated[
+        Path | None, typer.Option(help="CSV of measurement, mean, sd.", rich_help_panel=_NORMS)
+    ] = None,
+    age: Annotated[float | None, typer.Option(min=0, help="In years.", rich_help_panel=_NORMS)] = None,
+    sex: Annotated[str | None, typer.Option(help="As in the norms.", rich_help_panel=_NORMS)] = None,
+    population: Annotated[str | None, typer.Option(help="As in the norms.", rich_help_panel=_NORMS)] = None,
+    unit: options.Unit = None,
+    texture: options.Texture = True,
+    model: options.Model = None,
+    face: options.FaceNumber = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Take distances, angles and ratios, each with its uncertainty."""
+    from face3d.lab.measuring import check_output, measure_study
+    from face3d.study.finding import names_many
+
+    if output is None and (len(paths) > 1 or names_many(paths[0])):
+        output = Path("measurements.csv")
+    if output:
+        check_output(output)
+    person = {"age": age, "sex": sex, "population": population}
+    study = measure_study(
+        paths,
+        definitions=definitions or (),
+        dense=dense,
+        norms=norms,
+        manifest=manifest,
+        person={key: str(value) for key, value in person.items() if value is not None},
+        jobs=jobs,
+        scheme=scheme,
+        unit=unit,
+        texture=texture,
+        model=model,
+        face=face,
+    )
+    failed = [one.row for one in study.scans if one.row.status == "failed"]
+    if len(study.scans) == 1 and not failed:
+        _print_measurements(study.scans[0])
+    if output and len(failed) < len(study.scans):
+        study.save(output)
+        typer.echo(
+            printable(f"Measured {len(study.scans) - len(failed)} of {len(study.scans)}. Saved: {output}")
+        )
+    for warning in study.warnings:
+        complain(warning)
+    for row in (one.row for one in study.scans if one.row.status != "ok"):
+        complain(f"{row.status}: {row.scan}: {row.reason.removeprefix(f'{row.scan}: ')}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _print_measurements(one: "Measured") -> None:
+    from face3d.analysis.measurements import NO_SURFACE
+
+    rows = [["measurement", "value", "+/-", "unit", *(["z"] if one.z_scores else []), "rests on unseen"]]
+    for name, value in one.measurements.items():
+        score = f"{one.z_scores[name]:+z.1f}" if name in one.z_scores else ""
+        numbers = [value.rounded(value), value.rounded(value.sigma), value.unit]
+        rows.append([name, *numbers, *([score] if one.z_scores else []), ", ".join(value.unseen)])
+    print_table(rows)
+    reasons = list(one.measurements.withheld.values())
+    for reason in dict.fromkeys(reasons):
+        advice = " (--dense)" if reason == NO_SURFACE else " (--unit)" if reason.endswith("unit") else ""
+        typer.echo(f"Left out, {reasons.count(reason)}: {reason}{advice}.")
+    for note in one.row.notes:
+        typer.echo(printable(f"Note: {note}"))

@@ -1,0 +1,113 @@
+"""An evaluation's tables and its cumulative error plot."""
+
+import io
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from face3d.analysis.evaluation import DETECTION_SHARE, Summary
+from face3d.io import files
+from face3d.io.sheets import csv_text, write_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from face3d.lab.evaluating import Evaluation
+
+VERSION = 1
+NAMES = ("summary.csv", "errors.csv", "cumulative.png")
+
+_STATISTICS = (
+    *("points", "missed", "inferred", "mean_mm", "median_mm", "p95_mm", "mean_share", "detection_rate"),
+    *("bias_left_mm", "bias_up_mm", "bias_forward_mm", "spread_mm"),
+)
+_ERRORS = ("error_mm", "error_share", "left_mm", "up_mm", "forward_mm", "inferred", "sides_swapped", "miss")
+_WIDEST_SHARE = 0.25
+_MOST_CURVES = 10
+
+
+def check_output(folder: Path) -> None:
+    """Raise InputError unless all of the files can be written."""
+    for name in NAMES:
+        files.check_replaceable(folder / name)
+
+
+def save(evaluation: "Evaluation", folder: Path) -> None:
+    """Write the files."""
+    check_output(folder)
+    write_text(folder / NAMES[0], csv_text(_summary_lines(evaluation)))
+    write_text(folder / NAMES[1], csv_text(_error_lines(evaluation)))
+    files.write(folder / NAMES[2], _plot(evaluation))
+
+
+def _cell(value: float) -> str:
+    return f"{value:z.4f}" if math.isfinite(value) else ""
+
+
+def _statistics(summary: Summary) -> list[object]:
+    return [*summary[:3], *map(_cell, [*summary[3:8], *summary.bias_mm, summary.spread_mm])]
+
+
+def _summary_lines(whole: "Evaluation") -> Iterator[Sequence[object]]:
+    yield [
+        "column",
+        "group",
+        "landmark",
+        "scans",
+        "scans_missed",
+        "scans_swapped",
+        *_STATISTICS,
+        "format_version",
+    ]
+    parts = [(column, *group) for column in whole.by for group in whole.groups(column).items()]
+    for column, value, part in [("", "", whole), *parts]:
+        misses = sum(bool(case.miss) for case in part.cases)
+        swaps = sum(any(error.swapped for error in case.errors) for case in part.cases)
+        for name, summary in [("all", part.overall), *part.landmarks.items()]:
+            yield [column, value, name, len(part.cases), misses, swaps, *_statistics(summary), VERSION]
+
+
+def _error_lines(evaluation: "Evaluation") -> Iterator[Sequence[object]]:
+    ours = ["scan", "landmark", *_ERRORS, "format_version"]
+    yield [*ours, *(f"manifest_{key}" if key in ours else key for key in evaluation.cases[0].labels)]
+    for case in evaluation.cases:
+        for error in case.errors:
+            numbers = map(_cell, [error.mm, error.share, *error.offset_mm])
+            flags = int(error.inferred), int(error.swapped), case.miss
+            yield [case.scan, error.name, *numbers, *flags, VERSION, *case.labels.values()]
+
+
+def _plot(whole: "Evaluation") -> bytes:
+    from matplotlib.figure import Figure
+
+    columns = whole.by or ("",)
+    figure = Figure(figsize=(6.4 * len(columns), 4.4), dpi=130, layout="constrained")
+    for column, axes in zip(columns, figure.subplots(1, len(columns), squeeze=False)[0], strict=True):
+        _draw_curve(axes, whole, "all", color="black", linewidth=2)
+        groups = (
+            sorted(whole.groups(column).items(), key=lambda group: -len(group[1].cases)) if column else []
+        )
+        for value, part in groups[:_MOST_CURVES]:
+            _draw_curve(axes, part, f"{value or '(empty)':.30}", linewidth=1.2)
+        cut = f", the largest {_MOST_CURVES} of {len(groups)} groups" if len(groups) > _MOST_CURVES else ""
+        axes.set_title(f"By {column:.40}{cut}" if column else "Cumulative error", parse_math=False)
+        axes.axvline(100 * DETECTION_SHARE, color="grey", linestyle=":")
+        axes.set(xlim=(0, 100 * _WIDEST_SHARE), ylim=(0, 101))
+        axes.set(xlabel="Error, % of the interocular distance", ylabel="Reference points within it, %")
+        axes.grid(alpha=0.25)
+        for text in axes.legend(loc="lower right").get_texts():
+            text.set_parse_math(False)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def _draw_curve(axes: "Axes", part: "Evaluation", name: str, **style: object) -> None:
+    shares, limits = np.sort([error.share for error in part.errors]), np.linspace(0, _WIDEST_SHARE, 501)
+    within = np.searchsorted(shares, limits, side="right") / len(shares)
+    misses = sum(bool(case.miss) for case in part.cases)
+    # The space keeps a name that starts with an underscore in the legend.
+    axes.plot(100 * limits, 100 * within, label=f" {name}: {len(part.cases)} scans, {misses} missed", **style)  # type: ignore[arg-type]

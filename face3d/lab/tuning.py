@@ -1,0 +1,220 @@
+"""Fine-tuning the experts on a lab's labelled scans, from a folder to a folder of models."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from face3d.analysis.adaptation import Sightings
+from face3d.analysis.matching import matched
+from face3d.core.errors import InputError
+from face3d.core.extras import require
+from face3d.core.landmarks import RADIUS95_PER_SIGMA
+from face3d.core.names import INDEX, MODEL_POINTS
+from face3d.core.transform import apply
+from face3d.io.scans import is_scan_file
+from face3d.lab.adapting import Adaptation, Errors, finished, own_errors, scheme_errors, sighted
+from face3d.lab.inputs import AnyPath, run_all
+from face3d.lab.labelled import Labelled, find_labelled, landmarked
+from face3d.models import FILES, SHIPPED, forget_models
+from face3d.study.finding import files_at
+from face3d.study.settings import Settings
+from face3d.study.workers import Failure
+from face3d.training.examples import Examples, stacked
+from face3d.training.examples.labelled import labelled_examples
+
+LEAST_SUBJECTS = 10
+SCHEME_NAME = "scheme.json"
+
+_HELD_OUT_EVERY = 5
+_STEPS = 1000
+_SAME_POINT_MM, _GUIDING_MM = 10.0, 6.0
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What fine-tuning came to.
+
+    Attributes
+    ----------
+    adaptation : Adaptation
+        The scheme of all the lab's points on the new models. Its errors are those on the held-out subjects,
+        and its `unadapted_mm` those of face3d's own models.
+    tuned_mm : dict of str to list of float
+        The held-out errors of the new models' points, for the names that face3d knows.
+    held_out : int
+        How many subjects were not trained on.
+    experts : tuple of str
+        "shape", and "texture" if enough scans had colour.
+    """
+
+    adaptation: Adaptation
+    tuned_mm: Errors
+    held_out: int
+    experts: tuple[str, ...]
+
+
+def holds_scans(folder: Path) -> bool:
+    """Tell a lab's folder of scans from the data of a full training."""
+    return (
+        folder.is_dir() and not (folder / "ict_facekit").exists() and any(map(is_scan_file, files_at(folder)))
+    )
+
+
+def fine_tune(
+    data: AnyPath,
+    output: AnyPath,
+    *,
+    landmarks: AnyPath | None = None,
+    manifest: AnyPath | None = None,
+    scheme: str | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
+    jobs: int | None = None,
+    **settings: Any,
+) -> Tuning:
+    """Teach the shipped models a lab's points. One subject in five is held out, for the report.
+
+    Parameters
+    ----------
+    data : path
+        A folder of scans.
+    output : path
+        A new or empty folder, for `model=`. It also gets the scheme of the lab's points.
+    landmarks, manifest, jobs, **settings
+        As for `adapt`.
+    scheme : str, optional
+        The scheme that unnamed points follow, such as "ibug68".
+    seed : int
+    effort : float
+        Scales the steps.
+    """
+    output = Path(output)
+    _check(output, seed, effort)
+    scans, warnings = find_labelled(data, landmarks, manifest, Settings(**settings), jobs)
+    held_out = _held_out_subjects(scans, seed)
+    learning = [one for one in scans if one.example.subject not in held_out]
+    targets = _targets(sighted(learning, None, warnings), learning[0].reference.landmarks.names, scheme)
+    examples = _examples(learning, targets, seed, jobs)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=output.parent) as scratch:
+        folder = Path(scratch, "models")
+        experts = _train(examples, folder, max(round(_STEPS * effort), 2), seed)
+        pairs = [
+            (replace(s.item, result=None, settings=replace(s.item.settings, model=folder)), s.reference)
+            for s in scans
+        ]
+        anew = landmarked(pairs, jobs, warnings)
+        tested = [one for one in anew if one.example.subject in held_out]
+        if not tested:
+            raise InputError(
+                "Expected the fine-tuned models to find the held-out faces, but they found none."
+            )
+        _widen_errors(folder, tested, scheme)
+        own = sighted([one for one in anew if one.example.subject not in held_out], None, []).scheme()
+        errors = scheme_errors([(one, own) for one in tested], jobs)
+        own = finished(own, learning, errors, folder)
+        (folder / SCHEME_NAME).write_text(own.text(), encoding="utf-8")
+        folder.replace(output)
+    forget_models()
+    before = own_errors([one for one in scans if one.example.subject in held_out], scheme)
+    return Tuning(
+        Adaptation(own, errors, before, warnings), own_errors(tested, scheme), len(held_out), experts
+    )
+
+
+def _check(output: Path, seed: int, effort: float) -> None:
+    if not 0 < effort < np.inf or seed < 0:
+        raise InputError(f"Expected a positive effort and a seed of 0 or more, received {effort} and {seed}.")
+    if output.exists() and (not output.is_dir() or any(output.iterdir()) or output.samefile(".")):
+        raise InputError(f"{output}: expected a new or empty folder for the models. Choose another name.")
+    for module in ("torch", "onnx"):
+        require(module, "train")
+
+
+def _held_out_subjects(scans: Sequence[Labelled], seed: int) -> set[str]:
+    subjects = sorted({one.example.subject for one in scans})
+    if len(subjects) < LEAST_SUBJECTS:
+        raise InputError(
+            f"Expected labelled scans of at least {LEAST_SUBJECTS} subjects, received {len(subjects)}. "
+            "`face3d adapt` learns from fewer."
+        )
+    return set(np.random.default_rng(seed).permutation(subjects)[::_HELD_OUT_EVERY].tolist())
+
+
+def _targets(sightings: Sightings, file_order: Sequence[str], scheme: str | None) -> np.ndarray:
+    """Return where the labels put the model's (N, K, 3) points on each scan; NaN where they do not say.
+
+    A label with a model point's name moves that point. Any other guides the nearest one from where it is.
+    """
+    known = matched(file_order, scheme) | matched([name for name in sightings.names if not name.isdecimal()])
+    columns = [p for p in range(len(sightings.names)) if np.isfinite(sightings.places[:, p]).any()]
+    spokes = {p: np.nanmean(sightings.places[:, p, None] - sightings.models, axis=0) for p in columns}
+    claims = []
+    for p in columns:
+        reach, parts = np.linalg.norm(spokes[p], axis=1), known.get(sightings.names[p], ())
+        if len(parts) == 1 and reach[INDEX[parts[0]]] < _SAME_POINT_MM:
+            claims.append((-1.0, p, INDEX[parts[0]]))
+        elif reach.min() < _GUIDING_MM:
+            claims.append((float(reach.min()), p, int(reach.argmin())))
+    if not claims:
+        raise InputError(
+            f"Expected labels within {_GUIDING_MM:.0f} mm of some of face3d's points, but none is. "
+            "`face3d adapt` learns points anywhere."
+        )
+    targets = np.full((len(sightings.places), len(MODEL_POINTS), 3), np.nan)
+    for distance, p, k in sorted(claims, reverse=True):  # The best claim to a point comes last.
+        targets[:, k] = sightings.places[:, p] - (spokes[p][k] if distance >= 0 else 0)
+    return np.array(
+        [apply(np.linalg.inv(pose), own) for pose, own in zip(sightings.to_head, targets, strict=True)]
+    )
+
+
+def _examples(scans: Sequence[Labelled], targets: np.ndarray, seed: int, jobs: int | None) -> Examples:
+    answers = run_all(partial(_views, seed=seed), list(enumerate(zip(scans, targets, strict=True))), jobs)
+    if failures := [answer for answer in answers if isinstance(answer, Failure)]:
+        raise InputError(failures[0].reason)
+    return stacked([row for rows in answers if not isinstance(rows, Failure) for row in rows])
+
+
+def _views(task: tuple[int, tuple[Labelled, np.ndarray]], seed: int) -> list[Examples]:
+    number, (one, targets) = task
+    return labelled_examples(one.item.read(), one.result, targets, np.random.default_rng([seed, number]))
+
+
+def _train(examples: Examples, folder: Path, steps: int, seed: int) -> tuple[str, ...]:
+    from face3d.training.fine_tuning import tune_shape, tune_texture
+
+    folder.mkdir()
+    for name in (*FILES, "head.npz", "CREDITS.md"):
+        shutil.copyfile(SHIPPED / name, folder / name)
+    tune_shape(examples, folder / "shape.onnx", steps, seed)
+    if 2 * len(examples.get("albedo", ())) < len(examples["fine"]):
+        return ("shape",)
+    tune_texture(examples, folder / "texture.onnx", steps, seed)
+    return "shape", "texture"
+
+
+def _widen_errors(folder: Path, tested: Sequence[Labelled], scheme: str | None) -> None:
+    """Raise the stated errors if the networks came to know their examples better than they know new faces."""
+    ratios = []
+    for one in tested:
+        if recipe := matched(one.reference.landmarks.names, scheme):
+            ours = one.example.model.combined(recipe)
+            errors = one.distances_mm(dict(zip(recipe, ours.points, strict=True)))
+            ratios += [
+                errors[name] / sigma
+                for name, sigma in zip(recipe, ours.sigma_mm, strict=True)
+                if name in errors
+            ]
+    with np.load(folder / "accept.npz") as file:
+        arrays = dict(file)
+    arrays["error_gain"] = arrays["error_gain"] * max(
+        1.0, np.quantile(ratios or [0.0], 0.95) / RADIUS95_PER_SIGMA
+    )
+    np.savez_compressed(folder / "accept.npz", **arrays)
