@@ -38,7 +38,7 @@ class Detections:
         object.__setattr__(self, "scan_to_camera", checked_pose(self.scan_to_camera, "scan_to_camera"))
         if unknown := [name for name in self.points if name not in _INDEX]:
             raise InputError(
-                f"Expected landmark names such as 'exocanthion_r', or numbers from 0 to 67; received {unknown}. "
+                f"Expected names such as 'exocanthion_r', or numbers from 0 to 67; received {unknown}. "
                 "Rename those points or leave them out."
             )
         for name, pixel in self.points.items():

@@ -42,8 +42,8 @@ class Frame:
         depth = np.asarray(self.depth_mm)
         if depth.ndim != 2 or min(depth.shape) < 2 or depth.dtype.kind not in "uif" or depth.itemsize == 1:
             raise InputError(
-                f"Expected depth as an (H, W) array of 16-bit or float millimetres, received shape {depth.shape} "
-                f"of {depth.dtype}. Read depth images unchanged, as with cv2.IMREAD_UNCHANGED."
+                f"Expected depth as an (H, W) array of 16-bit or float millimetres, received shape "
+                f"{depth.shape} of {depth.dtype}. Read depth images unchanged, as with cv2.IMREAD_UNCHANGED."
             )
         if not isinstance(self.camera, Camera):
             raise InputError(f"Expected a face3d.Camera, received {type(self.camera).__name__}.")

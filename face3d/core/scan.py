@@ -97,7 +97,8 @@ class Scan:
         if values.ndim != 2 or values.shape[1] != 3 or values.dtype.kind not in kinds:
             raise InputError(
                 f"{self.name}: expected {label} as an (N, 3) array of "
-                f"{'numbers' if 'f' in kinds else 'integers'}, received shape {values.shape} of {values.dtype}."
+                f"{'numbers' if 'f' in kinds else 'integers'}, received shape {values.shape} "
+                f"of {values.dtype}."
             )
         return values
 

@@ -1,5 +1,7 @@
 """Rigid and similarity transforms, as 4 x 4 matrices that act on column vectors."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,7 +21,7 @@ def apply(a_to_b: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def scale_of(a_to_b: np.ndarray) -> float:
     """Return the length in b of one unit of a."""
-    return float(np.sqrt(a_to_b[0, :3] @ a_to_b[0, :3]))
+    return math.hypot(*a_to_b[0, :3].tolist())
 
 
 def procrustes(

@@ -37,8 +37,8 @@ class Unit:
             size = 0.0
         if not 0 < size < float("inf"):
             raise InputError(
-                f"Expected a unit among {', '.join(MM_PER_UNIT)}, or a positive number of millimetres per unit; "
-                f"received {unit!r}."
+                f"Expected a unit among {', '.join(MM_PER_UNIT)}, or a positive number of millimetres "
+                f"per unit; received {unit!r}."
             )
         return cls(next((name for name, mm in MM_PER_UNIT.items() if mm == size), None), size, "given")
 

@@ -15,6 +15,7 @@ _STATED_SIZES = (0.3, 2.0)
 
 _USUAL_EXTENT_MM = 220.0
 _EXTENTS_MM = (55.0, 8000.0)
+_WIDEST_GAP_MM = 25.0  # between vertices, on average
 _LADDER_MM = (170.0, 280.0, 105.0, 460.0, 760.0, 1250.0, 2000.0)
 
 
@@ -30,7 +31,8 @@ def scales_to_try(scan: Scan, given: Unit | None) -> list[float]:
     likely = [mm for mm in standard if extent * mm < 1000]
     scales = [given.mm_per_unit] if given else []
     for scale in (*likely, *ladder[:4], *standard, *ladder[4:]):
-        if all(abs(np.log(scale / earlier)) > 0.1 for earlier in scales):
+        could_show_face = extent * scale < max(_WIDEST_GAP_MM * np.sqrt(len(scan.vertices)), _USUAL_EXTENT_MM)
+        if could_show_face and all(abs(np.log(scale / earlier)) > 0.1 for earlier in scales):
             scales.append(scale)
     return scales
 

@@ -5,7 +5,7 @@ from face3d_fusion import compensate
 
 from face3d.core.names import MIRROR_ORDER, MODEL_POINTS
 from face3d.render.window import COARSE, COLOR, FINE, Window
-from face3d.shape.face_map import FaceMap
+from face3d.shape.face_map import FaceMap, filled_map
 from face3d.training.examples import Examples
 from face3d.training.fitting import Batch
 from face3d.training.simulator import lighting
@@ -34,16 +34,11 @@ def _unfilled(window: Window, height: np.ndarray) -> FaceMap:
 
 def shape_batch(examples: Examples, rng: np.random.Generator, size: int = 24) -> Batch:
     """Draw fine maps for the shape expert."""
-    chosen, pairs = rng.integers(len(examples["fine"]), size=size), []
-    for i in chosen:
-        measured = np.unpackbits(examples["measured"][i]).reshape(FINE.shape).view(bool)
-        pairs.append(
-            _varied(
-                FaceMap(FINE, examples["fine"][i].astype(np.float32), measured),
-                examples["fine_points"][i],
-                rng,
-            )
-        )
+    chosen = rng.integers(len(examples["fine"]), size=size)
+    maps = (filled_map(FINE, examples["fine"][i].astype(np.float32)) for i in chosen)
+    pairs = [
+        _varied(seen, points, rng) for seen, points in zip(maps, examples["fine_points"][chosen], strict=True)
+    ]
     images, points = map(np.array, zip(*pairs, strict=True))
     return Batch(images, points, examples["fine_size"][chosen])
 

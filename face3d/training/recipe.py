@@ -82,9 +82,7 @@ def _shape_expert(shop: Workshop) -> None:
     from face3d.training.batches import shape_batch
     from face3d.training.fitting import export, fit, new_network
 
-    examples = load_examples(
-        shop.chunks("faces", face_examples, _PEOPLE), "fine", "measured", "fine_points", "fine_size"
-    )
+    examples = load_examples(shop.chunks("faces", face_examples, _PEOPLE), "fine", "fine_points", "fine_size")
     network = new_network(shop.seed, FINE, 5, (16, 48, 64, 96), shop.data().model.mean_landmarks, 10)
     fit(network, partial(shape_batch, examples), shop.amount(18000), shop.seed, shop.work / "shape.pt")
     export(network, (5, *FINE.shape), shop.output / "shape.onnx")

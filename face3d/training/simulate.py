@@ -77,7 +77,7 @@ class Simulator:
         camera: str = "kinect2",
         shape: tuple[int, int] = (180, 220),
     ) -> Iterator[tuple[Frame, Landmarks]]:
-        """Yield a frame of these rows and columns, and the true landmarks, for each (4, 4) pose in the camera."""
+        """Yield a frame of this shape, and the true landmarks, for each (4, 4) pose in the camera."""
         sensor = SENSORS[checked_choice(camera, SENSORS, "camera")]
         scene = dressed(self.model, self.props, person, self.rng)
         for number, pose in enumerate(poses):

@@ -39,8 +39,7 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
             points = np.float32(apply(pose, person.landmarks))
             rows.append(
                 {
-                    "fine": np.float16(seen.height),
-                    "measured": np.packbits(seen.measured),
+                    "fine": np.float16(np.where(seen.measured, seen.height, np.nan)),
                     "fine_points": points,
                     "fine_size": size,
                 }

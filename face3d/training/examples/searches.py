@@ -79,8 +79,8 @@ def _things(data: TrainingData, rng: np.random.Generator) -> Subject:
         for _ in range(rng.integers(1, 6))
     ]
     scan = Mesh.joined(parts).as_scan()
-    if rng.random() < 0.3:
-        shapes = data.props.hands + data.props.bodies + data.props.hair + data.props.hats
+    shapes = data.props.hands + data.props.bodies + data.props.hair + data.props.hats
+    if shapes and rng.random() < 0.3:
         vertices, triangles = shapes[rng.integers(len(shapes))]
         scan = Scan(vertices * rng.uniform(150, 700) / Scan(vertices).extent, triangles)
     return ScanSubject(scan.transformed(random_pose(rng, np.zeros(3))))

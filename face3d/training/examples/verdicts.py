@@ -16,7 +16,7 @@ _WELL_PLACED_MM = 7.0
 
 
 def verdict_examples(data: TrainingData, rng: np.random.Generator, scenes: int, models: Models) -> Examples:
-    """Describe each place that gets as far as the shape expert; for faces, give errors in standard deviations."""
+    """Describe each place that reaches the shape expert; for faces, give errors in standard deviations."""
     rows = []
     for search in draw_searches(data, rng, scenes):
         taken: list[np.ndarray] = []

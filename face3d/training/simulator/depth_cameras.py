@@ -66,7 +66,7 @@ SENSORS = {
 
 
 def facing_camera(view: np.ndarray, position: tuple[float, float, float]) -> np.ndarray:
-    """Return the (4, 4) pose, head to camera, of a face seen from a (3, 3) view with its centre at `position`."""
+    """Return the (4, 4) pose, head to camera, of a face seen from a (3, 3) view, centred at `position`."""
     rotation = np.diag([1.0, -1.0, -1.0]) @ view
     return compose(rotation, np.array(position) - rotation @ FACE_CENTRE)
 
@@ -79,7 +79,7 @@ def capture(
     rng: np.random.Generator,
     color: bool = False,
 ) -> Frame:
-    """Take one frame of the given rows and columns, with the sensor's noise, blur, shadows and flying pixels."""
+    """Take one frame of the given shape, with the sensor's noise, blur, shadows and flying pixels."""
     camera, points = sensor.camera(*shape), to_screen(scene.vertices, scene_to_camera)
     points[points[:, 2] < 50] = np.nan
     raster = rasterise(np.c_[camera.project(points), 1 / points[:, 2]], scene.triangles, shape)

@@ -40,7 +40,7 @@ def blurred(height: np.ndarray, pixels: float, mixing_mm: float) -> np.ndarray:
 def with_material_faults(
     height: np.ndarray, material: np.ndarray, step: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Treat the mouth's cavity, wet eyes, hair and glasses as sensors do: span, dent, roughen or lose them."""
+    """Treat the open mouth, wet eyes, hair and glasses as sensors do: span, dent, roughen or lose them."""
     height = height.copy()
     mouth, eyes, hair = (material == kind for kind in (Material.MOUTH, Material.EYE, Material.HAIR))
     fate = rng.random()

@@ -78,7 +78,7 @@ def range_scan(
 
 
 def draw_scan(scene: Mesh, rng: np.random.Generator, reach: float = 115.0) -> Scan:
-    """Scan with a random scanner: faultless, from one view or from several; as a mesh or cloud; maybe cropped."""
+    """Scan with a random scanner: faultless or from one or two views; as a mesh or cloud; maybe cropped."""
     kind = rng.random()
     if kind < 0.16:
         return _cropped(Scan(scene.vertices, scene.triangles), rng)

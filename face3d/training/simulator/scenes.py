@@ -67,7 +67,7 @@ def dressed(model: HeadModel, props: Props, person: Person, rng: np.random.Gener
 
 
 def clutter(props: Props, rng: np.random.Generator, reach: float, keep_clear: float = 0.0) -> Mesh:
-    """Return a wall with hands and objects before it, within `reach` of the origin but beyond `keep_clear`."""
+    """Return a wall, hands and objects, within `reach` of the origin but beyond `keep_clear`."""
     tilt = Rotation.from_euler("xy", rng.normal(0, 25, 2), degrees=True).as_matrix()
     meshes = [draw_wall(rng, compose(tilt, apply(compose(tilt), np.array([0, 0, -1.1 * reach]))), 2 * reach)]
     for _ in range(rng.integers(4, 14)):

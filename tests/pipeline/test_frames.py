@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import face3d
+from face3d import Camera, Frame, InputError
+from face3d.core.names import INDEX
+from face3d.core.transform import apply, compose
+from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
+from face3d.training.simulator.meshes import Mesh
+from face3d.training.simulator.scanners import view_rotation
+from face3d.training.simulator.scenes import Props, bare, clutter
+
+
+def film(simulator, person, distance=800, view=(20, 5, 0), camera="kinect2", shape=(180, 220)):
+    return next(
+        simulator.film(person, [facing_camera(view_rotation(*view), (20, 0, distance))], camera, shape)
+    )
+
+
+def error(face, truth):
+    return np.median(np.linalg.norm(face.points - truth.points[:33], axis=1))
+
+
+@pytest.mark.parametrize(
+    ("camera", "distance", "view"),
+    [
+        ("phone", 270, (0, 0, 0)),
+        ("kinect1", 900, (-40, 10, 0)),
+        ("kinect2", 700, (10, 0, 90)),
+        ("azure", 1900, (0, -10, 180)),
+    ],
+)
+def test_faces_are_found_near_far_and_sideways(simulator, plain_adult, camera, distance, view):
+    frame, truth = film(simulator, plain_adult, distance, view, camera, (360, 360))
+    face = face3d.landmark(replace(frame, camera_name="left", time_s=4.0))
+    assert error(face, truth) < 3
+    assert (face.coordinates, face.time_s, face.mm_per_unit) == ("left", 4.0, 1)
+
+
+def test_stated_errors_grow_with_distance(simulator, plain_adult):
+    near, far = (face3d.landmark(film(simulator, plain_adult, z)[0], texture=False) for z in (600, 2200))
+    assert np.mean(list(far.sigma_mm.values())) > 1.2 * np.mean(list(near.sigma_mm.values()))
+
+
+def test_a_mirrored_frame_keeps_the_subjects_sides(simulator, plain_adult):
+    frame, _ = film(simulator, plain_adult)
+    mirrored = Frame(frame.depth_mm[:, ::-1], replace(frame.camera, mirrored=True), frame.color[:, ::-1])
+    assert np.abs(face3d.landmark(mirrored).points - face3d.landmark(frame).points).mean() < 0.3
+
+
+def test_lens_distortion_is_undone(simulator, plain_adult):
+    frame, truth = film(simulator, plain_adult, 450, shape=(260, 260))
+    lens = replace(frame.camera, distortion=(-0.9, 0.1, 0.01, 0))
+    source = frame.camera.project(lens.rays(np.stack(np.meshgrid(range(260), range(260)), -1)))
+    depth = cv2.remap(frame.depth_mm, np.float32(source), None, cv2.INTER_NEAREST)
+    assert error(face3d.landmark(Frame(depth, lens)), truth) < 2
+
+
+def test_colour_from_a_separate_camera_is_registered(simulator, plain_adult):
+    pose, beside = facing_camera(view_rotation(0), (0, 0, 700)), compose(np.eye(3), (-50, 0, 0))
+    scene = bare(simulator.model, plain_adult)
+    depth = capture(scene, pose, SENSORS["kinect2"], (160, 160), simulator.rng)
+    color = capture(scene, beside @ pose, SENSORS["realsense"], (300, 400), simulator.rng, color=True)
+    face = face3d.landmark(Frame(depth.depth_mm, depth.camera, color.color, None, color.camera, beside))
+    assert face.evidence["exocanthion_l"].texture > 0.4
+    assert (
+        np.linalg.norm(face["exocanthion_l"] - apply(pose, plain_adult.landmarks[INDEX["exocanthion_l"]])) < 3
+    )
+
+
+def test_a_room_gives_its_one_face_or_none(simulator, plain_adult):
+    things, pose = clutter(Props(), simulator.rng, 600, 150), facing_camera(view_rotation(10), (100, 0, 1300))
+    with_person = Mesh.joined([things, bare(simulator.model, plain_adult)])
+    empty, occupied = (
+        capture(scene, pose, SENSORS["kinect1"], (480, 640), simulator.rng) for scene in (things, with_person)
+    )
+    assert face3d.landmark_all(empty) == []
+    assert (
+        np.linalg.norm(
+            face3d.landmark(occupied)["pronasale"] - apply(pose, plain_adult.landmarks[INDEX["pronasale"]])
+        )
+        < 5
+    )
+
+
+@pytest.mark.parametrize(
+    ("factor", "remedy"),
+    [(1e-3, "by 1000"), (0.1, r"by about (9|10|11)"), (5, r"by about 0\.[12]"), (10, r"by about 0\.(1|09)")],
+)
+def test_depth_in_another_unit_is_an_error(simulator, plain_adult, factor, remedy):
+    frame, _ = film(simulator, plain_adult)
+    with pytest.raises(InputError, match=f"Expected depth in millimetres.*{remedy}"):
+        face3d.landmark_all(Frame(frame.depth_mm * float(factor), frame.camera))
+
+
+@pytest.mark.parametrize("value", [0, np.nan, np.inf, -5, 1000, 9000])
+def test_a_blank_frame_has_no_face(value):
+    assert face3d.landmark_all(Frame(np.full((60, 80), float(value)), Camera(70, 70, 40, 30))) == []
+
+
+DEPTH, LENS = np.zeros((6, 8), np.uint16), Camera(70, 70, 4, 3)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Frame(DEPTH.astype(np.uint8), LENS), "IMREAD_UNCHANGED"),
+        (lambda: Frame(DEPTH, {"fx": 1}), "Expected a face3d.Camera"),
+        (lambda: Frame(DEPTH, LENS, np.zeros((7, 8, 3))), "pass color_camera"),
+        (lambda: Frame(DEPTH, LENS, np.zeros((6, 8, 2))), "grey"),
+        (lambda: Frame(DEPTH, LENS, depth_to_color=np.eye(4)), "without color_camera"),
+        (lambda: Frame(DEPTH, LENS, color_camera=LENS, depth_to_color=np.eye(3)), "4 x 4"),
+        (lambda: Camera(0.9, 0.9, 0.5, 0.5), "Multiply normalised"),
+        (lambda: Camera(70, 70, 4, 3, [0.1] * 9), "up to 8"),
+        (lambda: face3d.landmark(Frame(DEPTH, LENS), unit="m"), "Convert the depth"),
+        (lambda: face3d.Tracker().update(DEPTH), "Expected a face3d.Frame"),
+    ],
+)
+def test_bad_frames_are_refused(make, message):
+    with pytest.raises(InputError, match=message):
+        make()

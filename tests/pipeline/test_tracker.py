@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import face3d
+from face3d.core.names import INDEX
+from face3d.core.transform import apply, compose
+from face3d.training.simulate import Traits, looking_about
+from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
+from face3d.training.simulator.meshes import Mesh, draw_object
+from face3d.training.simulator.scanners import view_rotation
+from face3d.training.simulator.scenes import bare
+
+NOSE = INDEX["pronasale"]
+
+
+def at(x=0.0, z=800.0, yaw=0.0):
+    return facing_camera(view_rotation(yaw), (x, 0, z))
+
+
+def tracked(simulator, person, poses, **options):
+    tracker = face3d.Tracker(**options)
+    return [(tracker.update(frame), truth) for frame, truth in simulator.film(person, poses)]
+
+
+def shot(simulator, *meshes, camera=None):
+    to_origin = compose(np.eye(3), (0, 0, 900))  # the sensor's faults are scaled for a face at the origin
+    scene = Mesh.joined(meshes).moved(np.linalg.inv(to_origin))
+    return capture(
+        scene,
+        to_origin if camera is None else camera @ to_origin,
+        SENSORS["kinect2"],
+        (170, 340),
+        simulator.rng,
+    )
+
+
+@pytest.mark.parametrize("texture", [True, False])
+def test_a_moving_head_is_followed_without_lag(simulator, plain_adult, texture):
+    results = tracked(simulator, plain_adult, looking_about(30, 800), texture=texture)
+    assert all([face.id for face in faces] == [0] for faces, _ in results)
+    assert (
+        np.mean([np.linalg.norm(faces[0]["pronasale"] - truth["pronasale"]) for faces, truth in results])
+        < 2.5
+    )
+    assert results[-1][0][0].time_s == pytest.approx(29 / 30)
+    assert (results[-1][0][0].evidence["brow_inner_l"].texture > 0) == texture
+
+
+def test_a_still_head_is_steadier_than_its_single_frames(simulator, plain_adult):
+    frames, tracker = [frame for frame, _ in simulator.film(plain_adult, [at()] * 24)], face3d.Tracker()
+    followed = np.array([tracker.update(frame)[0].points for frame in frames])[12:]
+    alone = np.array([face3d.landmark(frame).points for frame in frames[12:]])
+    assert followed.std(axis=0).mean() < 0.6 * alone.std(axis=0).mean()
+
+
+def test_a_face_is_held_to_full_profile_with_its_far_side_hidden(simulator, plain_adult):
+    results = tracked(simulator, plain_adult, [at(yaw=yaw) for yaw in range(0, 91, 5)])
+    assert all([face.id for face in faces] == [0] for faces, _ in results)
+    (face,), truth = results[-1]
+    assert np.linalg.norm(face["exocanthion_r"] - truth["exocanthion_r"]) < 5
+    assert face.visible["exocanthion_r"]
+    assert not face.visible["exocanthion_l"]
+
+
+def test_an_opening_mouth_is_followed_at_once(simulator, plain_adult):
+    model, lip = simulator.model, "labiale_inferius"
+    opened = replace(
+        plain_adult,
+        vertices=plain_adult.vertices + 0.6 * model.expression[model.expression_names == "jawOpen"][0],
+    )
+    tracker = face3d.Tracker()
+    faces = [
+        tracker.update(shot(simulator, bare(model, one).moved(at())))[0]
+        for one in [plain_adult] * 8 + [opened]
+    ]
+    truth = model.anatomy.landmarks(opened.vertices, model.brow_corners[0], model.brow_weights[0])[INDEX[lip]]
+    assert np.linalg.norm(faces[-2][lip] - apply(at(), truth)) > 12
+    assert np.linalg.norm(faces[-1][lip] - apply(at(), truth)) < 5
+
+
+def test_a_face_is_dropped_for_an_object_and_taken_up_again(simulator, plain_adult):
+    head, tracker = bare(simulator.model, plain_adult), face3d.Tracker()
+    thing = draw_object(simulator.rng, 90).moved(compose(np.eye(3), (0, 0, 830)))
+    scenes = [head.moved(at())] * 3 + [thing] * 3 + [head.moved(at(120))] * 2
+    assert [[face.id for face in tracker.update(shot(simulator, scene))] for scene in scenes] == [[0]] * 3 + [
+        []
+    ] * 3 + [[0]] * 2
+
+
+def test_a_face_that_has_long_been_gone_is_a_new_person(simulator, plain_adult):
+    frame, tracker = shot(simulator, bare(simulator.model, plain_adult).moved(at())), face3d.Tracker()
+    blank = replace(frame, depth_mm=0 * frame.depth_mm)
+    ids = [
+        [face.id for face in tracker.update(replace(one, time_s=t))]
+        for one, t in ((frame, 0), (blank, 1), (frame, 60))
+    ]
+    assert ids == [[0], [], [1]]
+
+
+def test_times_that_repeat_or_run_backwards_do_no_harm(simulator, plain_adult):
+    frame, tracker = shot(simulator, bare(simulator.model, plain_adult).moved(at())), face3d.Tracker()
+    noses = [tracker.update(replace(frame, time_s=t))[0]["pronasale"] for t in (5, 5, 1, None, np.nan, 2)]
+    assert np.ptp(noses, axis=0).max() < 1.5
+
+
+def test_people_keep_their_ids_when_they_cross_before_a_moving_camera(simulator, plain_adult):
+    other = simulator.person(Traits("old", "smile", "open", "none", beard=False))
+    tracker, ids = face3d.Tracker(), ([], [])
+    for x in np.linspace(-220, 220, 36):
+        camera, poses = compose(view_rotation(x / 60), (0, x / 10, 0)), (at(x, 800), at(-x, 1080))
+        meshes = [
+            bare(simulator.model, person).moved(pose)
+            for person, pose in zip((plain_adult, other), poses, strict=True)
+        ]
+        for face in tracker.update(shot(simulator, *meshes, camera=camera)):
+            gaps = [
+                np.linalg.norm(face["pronasale"] - apply(camera @ pose, one.landmarks[NOSE]))
+                for one, pose in zip((plain_adult, other), poses, strict=True)
+            ]
+            assert min(gaps) < 20
+            ids[np.argmin(gaps)].append(face.id)
+    assert len(ids[0]) == 36 > len(ids[1]) > 20
+    assert len(set(ids[0])) == len(set(ids[1])) == 1
+    assert ids[0][0] != ids[1][0]
+
+
+def test_a_newcomer_is_found_within_a_second(simulator, plain_adult):
+    head, tracker = bare(simulator.model, plain_adult), face3d.Tracker()
+    tracker.update(shot(simulator, head.moved(at(-150))))
+    both = shot(simulator, head.moved(at(-150)), head.moved(at(150)))
+    assert [face.id for face in [tracker.update(both) for _ in range(30)][-1]] == [0, 1]

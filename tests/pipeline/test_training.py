@@ -1,0 +1,125 @@
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import face3d
+from face3d.cli import app
+from face3d.models import FILES, SHIPPED, Models
+from face3d.render.window import COARSE
+from face3d.training.classifiers import fit_classifier
+from face3d.training.data import TrainingData, read_training_data
+from face3d.training.examples.faces import face_examples
+from face3d.training.examples.searches import nose_examples, pose_examples
+from face3d.training.examples.verdicts import verdict_examples
+from face3d.training.recipe import train
+from face3d.training.workshop import Workshop
+
+SHARED = Path(__file__).parents[3] / "shared/training"
+
+
+def run(*words):
+    return CliRunner().invoke(app, [str(word) for word in words])
+
+
+@pytest.fixture
+def data(simulator):
+    return TrainingData(simulator.model, simulator.props, [])
+
+
+def test_simulated_scans_repeat_with_their_seed_and_match_their_truth(tmp_path):
+    for folder in "ab":
+        assert run("simulate", "-o", tmp_path / folder, "-n", 1, "--seed", 7, "--age", "child").exit_code == 0
+    assert (tmp_path / "a/scan_0000.ply").read_bytes() == (tmp_path / "b/scan_0000.ply").read_bytes()
+    truth = json.loads((tmp_path / "a/scan_0000.truth.json").read_text())["landmarks"]
+    assert (
+        np.linalg.norm(face3d.landmark(tmp_path / "a/scan_0000.ply")["pronasale"] - truth["pronasale"]) < 2.5
+    )
+
+
+def test_a_simulated_recording_plays(tmp_path):
+    assert run("simulate", "-o", tmp_path, "-n", 3, "--camera", "azure").exit_code == 0
+    with face3d.open_stream(tmp_path) as stream:
+        assert len(list(stream)) == len(json.loads((tmp_path / "truth.json").read_text())["frames"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--age", "teen"], "age to be one of infant"),
+        (["--camera", "webcam"], "camera to be one of kinect1"),
+        (["--yaw", "400"], "-180 to 180"),
+        (["--yaw", "10", "--no-faults"], "Leave one out"),
+        (["--data", "nowhere"], "expected the training data"),
+        ([], "new or empty folder"),
+    ],
+)
+def test_simulate_refuses(tmp_path, options, message):
+    (tmp_path / "mine.txt").write_text("keep")
+    assert message in str(run("simulate", "-o", tmp_path, *options).exception)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_training_refuses_bad_settings_and_other_peoples_folders(tmp_path):
+    with pytest.raises(face3d.InputError, match="positive effort"):
+        train(tmp_path, tmp_path / "out", effort=0)
+    Workshop(tmp_path, tmp_path / "out", 0, 1.0).open()
+    Workshop(tmp_path, tmp_path / "out", 0, 1.0).open()
+    for shop in (Workshop(tmp_path, tmp_path / "out", 1, 1.0), Workshop(tmp_path, tmp_path, 0, 1.0)):
+        with pytest.raises(face3d.InputError, match="same seed and effort"):
+            shop.open()
+
+
+def test_the_examples_labels_lie_on_their_maps(data):
+    examples = face_examples(data, np.random.default_rng(0), 4)
+    columns, rows = COARSE.pixels(examples["coarse_points"][:, 3]).round().astype(int).T
+    gaps = examples["coarse"][np.arange(len(rows)), rows, columns] - examples["coarse_points"][:, 3, 2]
+    assert np.nanmedian(np.abs(gaps)) < 2
+
+
+def test_the_searches_examples_hold_both_kinds(data):
+    rng = np.random.default_rng(0)
+    assert set(nose_examples(data, rng, 5)["is_nose"]) == {False, True}
+    assert {"coarse", "not_face"} <= set(pose_examples(data, rng, 5, Models(), hard=True))
+    assert verdict_examples(data, rng, 5, Models())["is_face"].any()
+
+
+def test_an_exported_classifier_separates_what_it_was_fitted_to(tmp_path):
+    features = np.random.default_rng(0).normal(50, 10, (2000, 2))
+    labels = (features[:, 0] > 50) ^ (features[:, 1] > 50)
+    np.savez(tmp_path / "nose.npz", **fit_classifier(features, labels, (32,), 60, 1e-4))
+    assert np.mean((Models(tmp_path).logits("nose", features) > 0) == labels) > 0.9
+
+
+def test_a_network_learns_resumes_and_exports(data, tmp_path):
+    pytest.importorskip("torch")
+    from face3d.training.batches import locator_batch
+    from face3d.training.fitting import export, fit, new_network
+
+    examples = face_examples(data, np.random.default_rng(0), 1)
+    examples["not_face"] = np.zeros((1, *COARSE.shape), np.float16)
+    batches = partial(locator_batch, examples, faces=3, others=1)
+    for name in ("trained", "resumed"):
+        network = new_network(0, COARSE, 5, (4, 8, 8, 8), data.model.mean_landmarks, 22)
+        fit(network, batches if name == "trained" else None, 80, 0, tmp_path / "checkpoint.pt")
+        export(network, (5, *COARSE.shape), tmp_path / f"{name}.onnx")
+    images = batches(np.random.default_rng(1)).images
+    trained, resumed = (Models(tmp_path).network(name) for name in ("trained", "resumed"))
+    assert np.array_equal(trained(images[0])[0], resumed(images[0])[0])
+    assert trained(images[0])[1][0] > trained(images[-1])[1][0] + 1
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs the training data")
+def test_the_training_data_gives_the_shipped_average_and_splits_by_person():
+    whole = read_training_data(SHARED)
+    trained, held_out = whole.split(False), whole.split(True)
+    assert np.allclose(trained.model.mean_landmarks, Models().arrays("average")["landmarks"], atol=0.01)
+    assert held_out.portraits
+    assert not set(trained.portraits) & set(held_out.portraits)
+
+
+def test_the_models_fit_in_twelve_megabytes():
+    assert sum((SHIPPED / name).stat().st_size for name in (*FILES, "head.npz")) < 12e6
