@@ -101,30 +101,31 @@ def landmark_all(
                 f"Expected a frame's depth in millimetres, received unit={unit!r}. Convert the depth."
             )
         found, taken = find_in_frame(source, models), Unit.given("mm")
-        origin: dict[str, Any] = {
-            "source": "frame",
-            "coordinates": source.camera_name,
-            "time_s": source.time_s,
-        }
     else:
         source = as_scan(source)
         found, taken = _find_in_scan(source, given, models)
-        origin = {"source": source.name}
 
     faces = []
     for one in sorted(found, key=lambda one: float(np.median(one.reading.errors))):
         evidence, notes = gather_evidence(one, models, texture, photo or source.photo, detections)
-        landmarks = fit_landmarks(one, evidence, models)
-        to_average = (
-            to_head(landmarks.points, models.arrays("average")["landmarks"]) @ one.reading.scan_to_head
-        )
-        landmarks, pose = located(landmarks, one.reading.scan_to_head, to_average, taken.mm_per_unit)
-        faces.append(
-            Face(
-                Result(landmarks, pose, taken, one.confidence, notes=one.surface.scan.notes + notes, **origin)
-            )
-        )
+        faces.append(face_of(one, evidence, notes, source, taken, models))
     return faces
+
+
+def face_of(
+    found: Found, evidence: Evidence, notes: tuple[str, ...], source: Scan | Frame, unit: Unit, models: Models
+) -> Face:
+    """Fit the landmarks of a face that was found, and return it in its source's coordinates."""
+    landmarks, scan_to_map = fit_landmarks(found, evidence, models), found.reading.scan_to_head
+    to_average = to_head(landmarks.points, models.arrays("average")["landmarks"]) @ scan_to_map
+    landmarks, pose = located(landmarks, scan_to_map, to_average, unit.mm_per_unit)
+    origin: dict[str, Any] = (
+        {"source": "frame", "coordinates": source.camera_name, "time_s": source.time_s}
+        if isinstance(source, Frame)
+        else {"source": source.name}
+    )
+    notes = found.surface.scan.notes + notes
+    return Face(Result(landmarks, pose, unit, found.confidence, notes=notes, **origin))
 
 
 def _find_in_scan(scan: Scan, given: Unit | None, models: Models) -> tuple[list[Found], Unit]:

@@ -19,6 +19,7 @@ from face3d.study import job
 from face3d.study.cluster import cluster_workers
 from face3d.study.finding import find_scans
 from face3d.study.manifest import Manifest, read_manifest
+from face3d.study.record import write_record
 from face3d.study.rows import Row, judged
 from face3d.study.settings import Settings
 from face3d.study.store import Store, open_stores, unmatched_corrections
@@ -111,6 +112,7 @@ def landmark_study(
             reused += row.status != "failed" and answer.result is None
     if corrections:
         warnings += unmatched_corrections(Path(corrections), stores)
+    write_record(output, shared, stores, rows)
     rows = judged(rows)
     write_tables(rows, output, shared)
     return Study(rows, tables, reused, [*joined.warnings, *sorted(warnings)])
@@ -143,5 +145,4 @@ def _saved_row(store: Store, answer: job.Done | Failure) -> tuple[Row, list[str]
         else:
             return Row.of(Face(result), store.slot.name, store.labels, store.settings.scheme), warnings
     reason = answer.reason.removeprefix(f"{store.scan.absolute()}: ")
-    stale = [f"{store.path()} is from an earlier run."] if store.slot.origin else []
-    return Row(store.scan, "failed", reason, store.labels, notes=tuple(stale)), []
+    return store.failed_row(reason), []

@@ -13,7 +13,7 @@ from face3d.face import Angles, Face
 #: A scan of lower `Face.quality` is doubtful.
 LEAST_QUALITY = 0.6
 
-_WORST_FIRST = ("failed", "doubtful", "ok")
+_WORST_FIRST = ("failed", "doubtful", "ok", "rejected")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -23,7 +23,7 @@ class Row:
     Attributes
     ----------
     scan : Path
-    status : {"ok", "doubtful", "failed"}
+    status : {"ok", "doubtful", "failed", "rejected"}
     reason : str
         Why it is not ok.
     labels : mapping of str to str
@@ -33,12 +33,12 @@ class Row:
     quality, unit, angles_deg, notes
         As on `Face`. A failed scan has quality 0 and none of the rest.
     landmarks_mm : Landmarks, optional
-        The study's scheme, in millimetres along the scan's own axes. None if the scan failed, or if its unit
-        disagrees with the study's.
+        The study's scheme, in millimetres along the scan's own axes. None if the scan failed or was rejected,
+        or if its unit disagrees with the study's.
     """
 
     scan: Path
-    status: Literal["ok", "doubtful", "failed"]
+    status: Literal["ok", "doubtful", "failed", "rejected"]
     reason: str
     labels: Mapping[str, str]
     name: str = ""
@@ -65,6 +65,8 @@ class Row:
             face.notes,
             in_mm,
         )
+        if face.rejected:
+            return replace(row, status="rejected", reason="It was rejected in the viewer.", landmarks_mm=None)
         if face.quality < LEAST_QUALITY:
             row = row.doubted(f"Its quality is below {LEAST_QUALITY}.")
         if face.unit.basis == "estimated":
@@ -79,12 +81,14 @@ class Row:
 def judged(rows: Sequence[Row]) -> list[Row]:
     """Return the rows worst first, with no millimetres for a scan whose unit is not the study's."""
     # Scales without a name count as one kind: in photogrammetry, each scan has its own.
-    votes = Counter(row.unit.name for row in rows if row.unit)
+    votes = Counter(row.unit.name for row in rows if row.unit and row.status != "rejected")
     most = max(votes.values(), default=0)
     leaders = [name for name, count in votes.items() if count == most]
 
     def checked(row: Row) -> Row:
-        if row.unit is None or row.unit.basis == "given" or leaders == [row.unit.name]:
+        if row.unit is None or row.status == "rejected":
+            return row
+        if row.unit.basis == "given" or leaders == [row.unit.name]:
             return row
         other = next(name for name in leaders if name != row.unit.name) or "an arbitrary scale"
         reason = f"Its unit, {row.unit}, disagrees with the study's, {other}. Give its unit in a manifest."

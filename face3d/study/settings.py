@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any, Self
 
 from face3d.core.errors import InputError
-from face3d.core.schemes import recipe_of
+from face3d.core.schemes import SCHEMES, recipe_of
 from face3d.core.units import Unit
 from face3d.io.landmarks.formats import Format, format_named
 
@@ -48,6 +49,21 @@ class Settings:
         self.exports()
         if self.model is not None:  # A worker may have started in any folder.
             object.__setattr__(self, "model", Path(self.model).absolute())
+
+    def as_options(self) -> dict[str, Any]:
+        """Return the settings as JSON's types, with paths that hold from any working folder."""
+        scheme = self.scheme if self.scheme in SCHEMES else str(Path(self.scheme).absolute())
+        plain = {"model": self.model and str(self.model), "formats": list(self.formats), "scheme": scheme}
+        unit = self.unit if self.unit is None or isinstance(self.unit, str) else float(self.unit)
+        return vars(self) | plain | {"unit": unit, "face": None if self.face is None else int(self.face)}
+
+    @classmethod
+    def from_options(cls, options: dict[str, Any], kept_in: Path) -> Self:
+        """Read what `as_options` gave."""
+        try:
+            return cls(**options)
+        except (InputError, TypeError, AttributeError) as error:
+            raise InputError(f"{kept_in}: the options of its run cannot be used. {error}") from error
 
     def exports(self) -> list[Format]:
         """Return the formats to write besides JSON."""

@@ -58,6 +58,13 @@ def open_stream(source: str | os.PathLike[str], *, image: ImageChoice = "auto") 
     raise InputError(f"{source}: no such file or folder, nor a camera among {', '.join(_CAMERAS)}.")
 
 
+def is_stream(source: str) -> bool:
+    """Tell whether `open_stream` would take this for a recording or a camera."""
+    if (path := Path(source)).exists():
+        return any(reader.matches(path) for reader in _RECORDINGS)
+    return source.partition(":")[0] in _CAMERAS
+
+
 def _open_recording(path: Path, image: ImageChoice) -> Stream:
     for reader in _RECORDINGS:
         if reader.matches(path):

@@ -1,0 +1,114 @@
+"""`face3d view`: inspect and correct results in a window, or draw them to a file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from face3d.cli.terminal import complain, printable
+from face3d.core.errors import InputError
+
+_PLACING = "Placing the points"
+
+
+def view(
+    source: Annotated[
+        str, typer.Argument(help="A scan, a result, a folder of either, a recording or a camera.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder in which scans' results are found and saved.")
+    ] = Path("landmarks"),
+    reference: Annotated[
+        Path | None, typer.Option(help="Landmarks to compare with: a file, or a folder named like the scans.")
+    ] = None,
+    scheme: Annotated[str | None, typer.Option(help="The scheme of reference points without names.")] = None,
+    screenshot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a .png or .jpg instead. Needs no display and no Open3D."),
+    ] = None,
+    face: Annotated[
+        int | None, typer.Option(help="Which of several faces; 0 is the clearest.", rich_help_panel=_PLACING)
+    ] = None,
+    unit: Annotated[
+        str | None, typer.Option(help="mm, cm, m, in, or millimetres per unit.", rich_help_panel=_PLACING)
+    ] = None,
+    texture: Annotated[
+        bool | None, typer.Option(help="Use colour as well as shape.", rich_help_panel=_PLACING)
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="A trained model to use instead.", rich_help_panel=_PLACING)
+    ] = None,
+) -> None:
+    """Inspect and correct landmarks in a window. A study opens at its most doubtful scan."""
+    from face3d.streams.sources import is_stream
+
+    given = {"face": face, "unit": unit, "texture": texture, "model": model}
+    options = {name: value for name, value in given.items() if value is not None}
+    if reference and screenshot:
+        raise InputError("A screenshot does not show --reference. Leave one of the two out.")
+    if not is_stream(source):
+        return (
+            _draw(source, output, options, screenshot)
+            if screenshot
+            else _review(source, output, options, reference, scheme)
+        )
+    if reference or face is not None or unit is not None:
+        raise InputError(f"{source} is a stream, and --reference, --face and --unit are for scans.")
+    return _draw_frame(source, options, screenshot) if screenshot else _play(source, options)
+
+
+def _review(
+    source: str, output: Path, options: dict[str, Any], reference: Path | None, scheme: str | None
+) -> None:
+    from face3d.study.opening import open_review
+    from face3d.study.references import References
+    from face3d.study.showing import viewer
+
+    references, windows = References(reference, scheme) if reference else None, viewer()
+    with open_review(source, output, **options) as review:
+        if len(review) == 1 and (case := review.open(0)).source is None and case.face is None:
+            raise InputError(f"{source}: {case.problem.removeprefix(f'{source}: ')}")
+        windows.show_review(review, references)
+    for warning in review.warnings:
+        complain(warning)
+    if review.warnings:
+        raise typer.Exit(1)
+    if saved := review.saved:
+        typer.echo(printable(f"Saved: {', '.join(map(str, saved))}"))
+
+
+def _play(source: str, options: dict[str, Any]) -> None:
+    from face3d.study.showing import viewer
+
+    viewer().show_stream(source, **options)
+
+
+def _draw(source: str, output: Path, options: dict[str, Any], screenshot: Path) -> None:
+    from face3d.pictures import save_screenshot
+    from face3d.pipeline import landmark_all
+    from face3d.study.finding import names_many
+    from face3d.study.opening import open_review
+
+    if names_many(Path(source)):
+        raise InputError(f"{source}: --screenshot draws one scan or result. For a study, use face3d report.")
+    case = open_review(source, output, **options).open(0)
+    if case.source is None and case.face is None:
+        raise InputError(f"{source}: {case.problem.removeprefix(f'{source}: ')}")
+    if case.problem:
+        complain(f"{source}: {case.problem}")
+    placing = {name: value for name, value in options.items() if name != "face"}
+    save_screenshot(
+        case.source, [case.face] if case.face else landmark_all(case.source, **placing), screenshot
+    )
+    typer.echo(printable(f"Saved: {screenshot}"))
+
+
+def _draw_frame(source: str, options: dict[str, Any], screenshot: Path) -> None:
+    from face3d.pictures import save_screenshot
+    from face3d.pipeline import landmark_all
+    from face3d.streams.sources import open_stream
+
+    with open_stream(source) as stream:
+        frame = next(stream)
+    save_screenshot(frame, landmark_all(frame, **options), screenshot)
+    typer.echo(printable(f"Saved: {screenshot}"))

@@ -1,0 +1,108 @@
+"""Landmarks on a face that the search missed, from three places that a person points out."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from face3d.core.errors import InputError, NoFaceError
+from face3d.core.frame import Frame
+from face3d.core.names import INDEX
+from face3d.core.transform import apply, procrustes, scale_of
+from face3d.core.units import Unit
+from face3d.detect.scale import unit_of
+from face3d.face import Face
+from face3d.io.scans import as_scan
+from face3d.models import Models, load_models
+from face3d.pipeline import face_of, gather_evidence
+from face3d.preprocess.subjects import FrameSubject, ScanSubject, Subject
+from face3d.shape import Reading, confidence, locate, read_shape
+from face3d.shape.finding import Found, settle
+
+_CLICKED = [INDEX[name] for name in ("exocanthion_r", "exocanthion_l", "pronasale")]
+# On a face of average size: how far the clicks may be from any face's, and a fit from the clicks.
+_MISFIT_MM, _STRAY_MM = 18.0, 20.0
+_LEAST_SURFACE = 0.05
+_NOTE = "The fit was started from three clicks."
+
+
+def landmark_from_clicks(
+    source: Any,
+    clicks: ArrayLike,
+    *,
+    texture: bool = True,
+    unit: str | float | None = None,
+    model: str | PathLike[str] | None = None,
+) -> Face:
+    """Place the landmarks of the face at three given points, without the search and without refusing it.
+
+    Parameters
+    ----------
+    source, texture, unit, model
+        As for `landmark`.
+    clicks : (3, 3) array
+        The two outer eye corners in either order, then the nose tip, in the source's own coordinates. Each
+        may be several millimetres off.
+
+    Returns
+    -------
+    Face
+        Its `confidence` is still face3d's own opinion, and may be low.
+
+    Raises
+    ------
+    InputError
+        If the points are not placed as on a face.
+    NoFaceError
+        If there is no surface at them.
+    """
+    source = source if isinstance(source, Frame) else as_scan(source)
+    subject = FrameSubject(source) if isinstance(source, Frame) else ScanSubject(source)
+    models = load_models(model)
+    found = _found_at(subject, _checked(clicks, models), models)
+    if isinstance(source, Frame):
+        taken = Unit.given("mm")
+    else:
+        given = None if unit is None else Unit.given(unit)
+        taken = unit_of(scale_of(found.reading.aligned), found.reading.size, given, source.name)
+    evidence, notes = gather_evidence(found, models, texture, source.photo)
+    return face_of(found, evidence, (_NOTE, *notes), source, taken, models)
+
+
+def _checked(clicks: ArrayLike, models: Models) -> np.ndarray:
+    clicks, average = np.asarray(clicks, float), models.arrays("average")["landmarks"][_CLICKED]
+    if clicks.shape != (3, 3) or not np.isfinite(clicks).all():
+        raise InputError(f"Expected three finite points as a (3, 3) array, received {clicks.tolist()}.")
+    if not np.ptp(clicks, axis=0).any() or (
+        np.linalg.norm(apply(procrustes(clicks, average), clicks) - average, axis=1).max() > _MISFIT_MM
+    ):
+        raise InputError(
+            "Expected two outer eye corners and then a nose tip, but no face has them so. Try again."
+        )
+    return clicks
+
+
+def _found_at(subject: Subject, clicks: np.ndarray, models: Models) -> Found:
+    average = models.arrays("average")["landmarks"][_CLICKED]
+    # With the eyes the wrong way round, the face is seen from behind, which the locator tells.
+    tries = []
+    for places in (clicks, clicks[[1, 0, 2]]):
+        start = procrustes(places, average)
+        if surface := subject.surface(start):
+            tries.append((locate(surface, start, models), surface, places))
+    rough, surface, places = max(tries, key=lambda one: one[0].log_odds, default=(None, None, clicks))
+    if rough and surface:
+        fine = settle(surface, rough.aligned if _is_at(rough, places) else rough.scan_to_head, models)
+        # On a face that the networks do not know, the person's word counts for more than theirs.
+        fine = fine if _is_at(fine, places) else read_shape(surface, rough.scan_to_head, models)
+        if fine.seen.measured.mean() > _LEAST_SURFACE:
+            return Found(surface, fine, confidence(rough, fine, models))
+    raise NoFaceError(
+        "Expected a surface at the three points, but found next to none. Check their coordinates."
+    )
+
+
+def _is_at(reading: Reading, places: np.ndarray) -> bool:
+    apart = reading.points[_CLICKED] - apply(reading.scan_to_head, places)
+    return bool(np.linalg.norm(apart, axis=1).max() < _STRAY_MM)

@@ -1,0 +1,110 @@
+"""Going through results one by one, and carrying a person's changes to the study's tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from face3d.core.errors import Face3dError, InputError
+from face3d.face import Face
+from face3d.io import landmarks
+from face3d.study.case import Case
+from face3d.study.naming import Slot
+from face3d.study.record import Member, read_record
+from face3d.study.rows import Row, judged
+from face3d.study.settings import Settings
+from face3d.study.tables import write_tables
+
+
+class Review:
+    """The scans of a study, the most doubtful first. `open_review` gives one.
+
+    Leaving a `with` block exports whatever has changed.
+
+    Attributes
+    ----------
+    saved : list of Path
+        The results that have been exported.
+    warnings : list of str
+        What could not be written as it should have been, on leaving that block.
+    """
+
+    def __init__(self, members: Sequence[Member], output: Path, options: Mapping[str, Any] = {}) -> None:
+        self.warnings: list[str] = []
+        self.saved: list[Path] = []
+        self._output, self._options = output, options
+        known = {member.store.slot.name: _with_row(member) for member in members}
+        rows = judged([replace(row, name=name) for name, (_, row) in known.items()])
+        self._members = [known[row.name][0] for row in rows]
+        self._doubts = [row.reason if row.status == "doubtful" else "" for row in rows]
+        self._cases: dict[int, Case] = {}
+        self._tables_are_stale = False
+
+    @classmethod
+    def _of_case(cls, case: Case) -> Self:
+        review = cls([Member(case._store)], case.path.parent)
+        review._cases[0] = case
+        return review
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.warnings = self.export()
+
+    def open(self, index: int) -> Case:
+        """Return a case by its place, from 0. The others keep their changes, and let go of their scans."""
+        index = range(len(self))[index]
+        member = self._members[index]
+        for other, case in self._cases.items():
+            case.source = case.source if other == index else None
+        store = replace(member.store, settings=replace(member.store.settings, **self._options))
+        case = self._cases.get(index) or Case(store, self._doubts[index])
+        if case.source is None:
+            case._load("" if self._options else member.failure, redo=bool(self._options))
+        self._cases[index] = case
+        return case
+
+    @property
+    def changed(self) -> list[Case]:
+        """The cases with changes that have not been exported."""
+        return [case for case in self._cases.values() if case.changed]
+
+    def export(self, *also: Case) -> list[str]:
+        """Export the changed cases and any given, then write the tables. Return warnings."""
+        warnings = []
+        for case in dict.fromkeys([*self.changed, *also]):
+            self._tables_are_stale = True
+            try:
+                warnings += case.export()
+                self.saved += [case.path] * bool(
+                    case.face and not case.warning and case.path not in self.saved
+                )
+            except (Face3dError, OSError) as error:
+                warnings.append(str(error))
+        try:
+            if self._tables_are_stale and (record := read_record(self._output)):
+                rows = judged([_with_row(member)[1] for member in record.members])
+                write_tables(rows, self._output, record.settings)
+            self._tables_are_stale = False
+        except (Face3dError, OSError) as error:
+            warnings.append(f"The corrections are saved, but the study's tables lack them. {error}")
+        return warnings
+
+
+def _with_row(member: Member) -> tuple[Member, Row]:
+    """Read a scan's result. Return the member with that result's origin and options, and its row."""
+    store, failure = member.store, member.failure
+    try:
+        saved = landmarks.load(store.path())
+        store = replace(store, slot=Slot(store.slot.name, saved.origin))
+        if saved.origin and saved.origin.options and not failure:
+            store = replace(store, settings=Settings.from_options(saved.origin.options, store.path()))
+        row = Row.of(Face(saved.result), store.slot.name, store.labels, member.store.settings.scheme)
+        row = store.failed_row(failure) if failure else row
+    except InputError as error:
+        row = store.failed_row(failure or str(error))
+    return member._replace(store=store), replace(row, scan=member.typed or row.scan)

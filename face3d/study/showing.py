@@ -1,0 +1,57 @@
+"""The one way to the viewer, which needs Open3D and a display."""
+
+import sys
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from face3d.core.errors import InputError, MissingExtraError
+from face3d.core.extras import require
+from face3d.core.frame import Frame
+from face3d.face import Face
+from face3d.io.scans import as_scan
+from face3d.pictures.recall import lies_on, recalled
+from face3d.study.opening import open_review, review_of_face
+from face3d.study.references import References
+
+
+def viewer() -> ModuleType:
+    """Return `face3d_viewer`, or raise an error that says what this machine lacks and what works without."""
+    try:
+        require("open3d", "viewer")
+    except MissingExtraError as error:
+        raise MissingExtraError(
+            f"{error}. `face3d view --screenshot FILE` and `face3d report` work without it."
+        ) from error
+    import face3d_viewer
+
+    face3d_viewer.check_display()
+    return face3d_viewer
+
+
+def show_face(face: Face, source: Any, reference: str | PathLike | None) -> Face:
+    """Do the work of `Face.show`."""
+    windows, references = viewer(), None if reference is None else References(reference)
+    if face._file and source is None:
+        review = open_review(face._file)
+    else:
+        review = review_of_face(face, _surface(face, source), Path("landmarks"))
+    with review:
+        windows.show_review(review, references)
+        case = review.open(0)
+    for line in review.warnings or [f"Saved: {path}" for path in review.saved]:
+        print(f"face3d: {line}", file=sys.stderr)
+    return case.face or face
+
+
+def _surface(face: Face, source: Any) -> Any:
+    if source is None:
+        source = recalled(face.result, face._found_in)
+    elif not lies_on(face.result, source := source if isinstance(source, Frame) else as_scan(source)):
+        raise InputError("Expected the scan or frame that the landmarks lie on, received another.")
+    if source is None:
+        raise InputError(
+            f"The face's source, {face.source}, is no longer at hand. Pass it: face.show(source)."
+        )
+    return source

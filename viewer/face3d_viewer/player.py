@@ -1,0 +1,157 @@
+"""The window for a recording or a live camera: the cloud, with each face's landmarks and axes."""
+
+import math
+from contextlib import closing
+from functools import partial
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+import face3d
+from face3d_viewer import geometry, marks, theme
+from face3d_viewer.app import App
+from face3d_viewer.overlay import Overlay
+from face3d_viewer.panel import MARGIN, ROW, Box, Command, Panel
+from face3d_viewer.playback import Playback
+from face3d_viewer.window import Window
+
+# The scene is the camera's frame, turned so that y is up and z points back at the camera.
+_TO_SCENE = np.array([1.0, -1.0, -1.0])
+_MOST_POINTS = 330_000
+_AXIS_MM = 60.0
+_AROUND_FACES_MM = 420.0
+_VIEWS = ((0, 0), (50, 10), (-50, 10), (0, 70))
+
+
+def show_stream(source: str, **options: Any) -> None:
+    """Play what `face3d.open_stream` opens, until the window is closed. Options are `face3d.Tracker`'s."""
+    with closing(Playback(source, **options)) as playback, Window("face3d") as window:
+        Player(window, playback).run()
+
+
+class Player(App):
+    """Shows a `Playback`."""
+
+    right_width = 260
+
+    def __init__(self, window: Window, playback: Playback) -> None:
+        super().__init__(window)
+        self._playback, self._colored, self._named = playback, True, False
+        self._rays: tuple[object, np.ndarray] = (None, np.empty(0))
+        self._showing: object = None
+        self._views, self._has_seen_face = cycle(_VIEWS), False
+        self.say(" ".join(playback.stream.notes))
+        self._show_cloud()
+        self._look()
+
+    def commands(self) -> list[Command]:
+        """Return the commands; only a recording can be stepped through."""
+        playback = self._playback
+        stepping = [
+            Command(("Left",), "Frame back", partial(playback.step, -1)),
+            Command(("Right",), "Frame on", partial(playback.step, 1)),
+            Command(("Home",), "Restart", playback.restart),
+        ]
+        return [
+            Command(("Space",), "Pause" if playback.playing else "Play", playback.toggle),
+            *([] if playback.stream.live else stepping),
+            Command(("1",), "Colour", partial(setattr, self, "_colored", True)),
+            Command(("2",), "Shaded", partial(setattr, self, "_colored", False)),
+            Command(("V",), "Next view", self._look),
+            Command(("N",), "Names", partial(setattr, self, "_named", not self._named)),
+            Command(("Q", "Esc"), "Close", self.close),
+        ]
+
+    def titles(self) -> tuple[str, str, str]:
+        """Return the stream's name, its rate, and the frame's facts."""
+        playback, stream, moment = self._playback, self._playback.stream, self._playback.moment
+        state = "ended" if playback.at_end else "" if playback.playing else "paused"
+        facts = [f"frame {moment.number}" + (f" of {stream.frame_count}" if stream.frame_count else "")]
+        facts += [f"tracked in {1000 * moment.tracking_s:.0f} ms"] + [
+            f"{stream.dropped} dropped"
+        ] * stream.live
+        return stream.name, f"{playback.rate:.1f} frames/s" if playback.rate else state, "  ·  ".join(facts)
+
+    def side_panels(self) -> list[Panel]:
+        """List each face's pose."""
+        (width, height), faces = self.window.size, self._playback.moment.faces
+        panel = Panel(Box(width - self.right_width, 0, self.right_width, height), self.window.scale)
+        panel.heading(20, "Faces", "" if faces else "none in this frame")
+        y = 46
+        for face in faces:
+            panel.text(MARGIN, y, f"Face {face.id}", theme.BRIGHT, 15)
+            rows = {name: f"{angle:z.0f}°" for name, angle in face.angles_deg._asdict().items()}
+            rows |= {
+                "distance": f"{np.linalg.norm(face['pronasale']):.0f} mm",
+                "quality": f"{face.quality:.2f}",
+            }
+            rows["points seen"] = f"{sum(face.visible.values())} of {len(face.names)}"
+            for name, value in rows.items():
+                y += ROW + 2
+                panel.text(MARGIN, y, name)
+                panel.text(-MARGIN, y, value, theme.BRIGHT)
+            y += 36
+        for row, (text, color) in enumerate(
+            zip(("x: the subject's left", "y: up", "z: out of the face"), theme.AXES, strict=True)
+        ):
+            panel.text(MARGIN, height - 20 - ROW * (2 - row), text, color)
+        return [panel]
+
+    def tick(self) -> None:
+        """Play on, and bring the first face into view."""
+        if self._playback.advance():
+            self.changed()
+        self._show_cloud()
+        if self._playback.moment.faces and not self._has_seen_face:
+            self._views = cycle(_VIEWS)
+            self._look()
+
+    def draw(self, overlay: Overlay) -> None:
+        """Draw each face's axes, landmarks and number."""
+        for face in self._playback.moment.faces:
+            tips = geometry.moved(np.vstack([np.zeros(3), _AXIS_MM * np.eye(3)]), face.pose)
+            origin, *ends = self.orbit.to_screen(tips * _TO_SCENE)
+            for end, color in zip(ends, theme.AXES, strict=True):
+                overlay.line(origin, end, 2.5, color)
+            points = face.scheme("anatomical")
+            places = self.orbit.to_screen(points.points * _TO_SCENE)
+            size = float(np.clip(0.45 / self.orbit.mm_per_step, 0.5, 1))
+            for at, kind, color in zip(places, marks.kinds_of(points), marks.colors_of(points), strict=True):
+                marks.draw_mark(overlay, at, kind, color, round(size, 1))
+            names = [marks.short_name(name) * self._named for name in points.names]
+            number = marks.Label(ends[1], f"Face {face.id}", ground=theme.SELECTED)
+            marks.draw_labels(overlay, [*map(marks.Label, places, names), number], origin[0])
+
+    def _look(self) -> None:
+        """Frame the faces, or without any, all that the camera sees."""
+        frame, faces = self._playback.moment.frame, self._playback.moment.faces
+        self._has_seen_face |= bool(faces)
+        middle = np.array([0, 0, self._depth_mm])
+        height_mm = 1.1 * self._depth_mm * len(frame.depth_mm) / frame.camera.fy
+        if faces:
+            centres = np.array([face.points.mean(axis=0) for face in faces])
+            middle, height_mm = centres.mean(axis=0), np.ptp(centres[:, :2], axis=0).max() + _AROUND_FACES_MM
+        self.orbit.look(middle * _TO_SCENE, height_mm / self.stage.height, *next(self._views))
+        self.changed()
+
+    def _show_cloud(self) -> None:
+        frame, faces = self._playback.moment.frame, self._playback.moment.faces
+        if self._showing == (frame, self._colored):
+            return
+        self._showing, step = (frame, self._colored), math.ceil(math.sqrt(frame.depth_mm.size / _MOST_POINTS))
+        if self._rays[0] != (lens := (frame.camera, frame.depth_mm.shape)):
+            self._rays = lens, geometry.frame_rays(frame, step).astype(np.float32)
+        grid = geometry.frame_grid(frame, self._rays[1], step)
+        measured = np.isfinite(grid[..., 2])
+        depths = [face["pronasale"][2] for face in faces] or grid[::8, ::8, 2][measured[::8, ::8]]
+        self._depth_mm = float(np.median(depths)) if len(depths) else 1000.0
+        self.point_mm = 1.5 * step * self._depth_mm / frame.camera.fx
+        self.window.show("cloud", self._cloud(frame, grid, measured) if measured.any() else None)
+
+    def _cloud(self, frame: face3d.Frame, grid: np.ndarray, measured: np.ndarray) -> Any:
+        points = grid[measured]
+        cloud = face3d.Scan(points * _TO_SCENE)
+        if self._colored and (photo := frame.photo):
+            return geometry.plain(cloud, geometry.photo_colors(photo, points))
+        return geometry.plain(cloud, normals=geometry.grid_normals(grid)[measured] * _TO_SCENE)
