@@ -29,7 +29,7 @@ _LIGHTS = ((-0.30, 0.36, 0.52), (0.22, -0.04, 0.14))
 _AMBIENT = 0.18
 # Photographed skin has its own light already, and takes only half of ours.
 _OWN_LIGHT = 0.68
-_DIMMEST = 140.0
+_DIMMEST = 120.0
 _HEAD_REACH_MM = 190.0
 
 
@@ -140,4 +140,4 @@ def _exposure(colors: np.ndarray, any_range: bool) -> float:
     """Return the gain that lifts a dim face off the background, or fits infrared and the like to bytes."""
     known = colors[np.isfinite(colors)]
     gain = _DIMMEST / float(np.quantile(known, 0.95) or _DIMMEST) if len(known) else 1.0
-    return 1.4 * gain if any_range else min(max(gain, 1.0), 2.0)
+    return 1.6 * gain if any_range else min(max(gain, 1.0), 1.6)

@@ -67,9 +67,9 @@ function chosenScans() {
     .sort(compare);
 }
 
-/** A measurement over those of the scans that count: not rejected, and with all of its points seen. */
+/** A measurement over those of the scans in which all of its points were seen. */
 function spread(column, scans) {
-  const counted = scans.filter((scan) => scan.status !== "rejected" && column.entry(scan)?.[2] === 0);
+  const counted = scans.filter((scan) => column.entry(scan)?.[2] === 0);
   const values = counted.map(column.of).sort((a, b) => a - b);
   const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
   const mean = sum(values) / values.length;
@@ -267,7 +267,8 @@ function start() {
     byId("tabs").append(make("button", { value: view, onclick: () => change({ view }) }, view));
   }
   const content = study.pictures ? "It shows faces and file names." : "Faces, file names and labels are left out.";
-  byId("summary").textContent = `Report by face3d ${study.version}. ${content}`;
+  const lacks = study.incomplete ? " The record of the run is missing, so failed scans are not listed." : "";
+  byId("summary").textContent = `Report by face3d ${study.version}. ${content}${lacks}`;
   byId("search").placeholder = study.labels.length ? `Filter by text, or ${study.labels.at(-1)}=…` : "Filter by text";
   byId("sort").append(...columns.map((column) => make("option", {}, column.title)));
   byId("sort").onchange = () => change({ column: columns[byId("sort").selectedIndex] });

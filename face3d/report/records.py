@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 from face3d.analysis.definitions import standard
 from face3d.analysis.measuring import measure
+from face3d.core.names import ANATOMICAL
 from face3d.report.entries import Entry
 from face3d.study.rows import Row
 
@@ -27,7 +29,7 @@ def study_records(entries: Sequence[Entry], named: bool) -> Record:
     taken = [_measurements(entry) for entry in entries]
     columns = [one for one in standard() if any(one.name in values for values in taken)]
     scans = [
-        _facts(entry.row)
+        _facts(entry)
         | (_named(entry.row) if named else _nameless(entry.row, number))
         | {"values": [values.get(one.name) for one in columns] if values else []}
         for number, (entry, values) in enumerate(zip(entries, taken, strict=True), 1)
@@ -41,7 +43,7 @@ def study_records(entries: Sequence[Entry], named: bool) -> Record:
 
 def _measurements(entry: Entry) -> dict[str, list[float]]:
     """Return each value, its uncertainty, and how many unseen points it rests on."""
-    if entry.saved is None:
+    if entry.saved is None or entry.saved.result.rejected:
         return {}
     # As in the study's table, a scan whose unit is in doubt has no millimetres.
     return {
@@ -51,23 +53,22 @@ def _measurements(entry: Entry) -> dict[str, list[float]]:
     }
 
 
-def _facts(row: Row) -> Record:
-    facts: Record = {"status": row.status, "quality": round(row.quality, 3) if row.unit else None}
-    if row.unit:
-        facts["unit"] = f"{row.unit.mm_per_unit:.4g} mm ({row.unit.basis})"
-    if marks := row.landmarks_mm:
-        facts["unseen"] = [name for name, seen in zip(marks.names, marks.visible, strict=True) if not seen]
-        facts["corrected"] = [name for name, moved in zip(marks.names, marks.corrected, strict=True) if moved]
-    return facts
+def _facts(entry: Entry) -> Record:
+    if entry.saved is None:
+        return {"status": entry.row.status, "quality": None}
+    marks, unit = entry.saved.result.landmarks, entry.saved.result.unit
+    return {
+        "status": entry.row.status,
+        "quality": round(entry.row.quality, 3),
+        "unit": str(unit),
+        "unseen": list(compress(ANATOMICAL, ~marks.visible)),
+        "corrected": list(compress(ANATOMICAL, marks.corrected)),
+    }
 
 
 def _named(row: Row) -> Record:
-    record = {"name": row.name or row.scan.name, "path": str(row.scan), "reason": row.reason}
-    return (
-        record
-        | {"notes": list(row.notes), "labels": dict(row.labels)}
-        | ({"unit": str(row.unit)} if row.unit else {})
-    )
+    place = {"name": row.name, "path": str(row.scan)}
+    return place | {"reason": row.reason, "notes": list(row.notes), "labels": dict(row.labels)}
 
 
 def _nameless(row: Row, number: int) -> Record:

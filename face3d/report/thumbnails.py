@@ -13,11 +13,11 @@ from face3d.core.errors import Face3dError, InputError
 from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.io import files
-from face3d.io.landmarks import Saved, native
+from face3d.io.landmarks import Saved
 from face3d.io.scans import read_scan
 from face3d.pictures.portraits import Portraits, side_by_side
 from face3d.pictures.recall import lies_on
-from face3d.pictures.screenshot import encoded
+from face3d.pictures.sheet import encoded
 from face3d.pictures.views import better_side
 from face3d.report.entries import Entry
 from face3d.study.workers import Failure, local_workers
@@ -41,7 +41,7 @@ class Thumbnail(NamedTuple):
 
 
 class _Job(NamedTuple):
-    scan: Path
+    scan: Path | None
     saved: Saved | None
     texture: bool
 
@@ -54,7 +54,7 @@ def thumbnails(
         raise InputError(f"Expected at least 1 job, received {jobs}.")
     pending, this_version = {}, version("face3d")
     for index, entry in enumerate(entries):
-        job = _Job(entry.scan.absolute(), entry.saved, texture)
+        job = _Job(entry.scan and entry.scan.absolute(), entry.saved, texture)
         key = _key(job, this_version)
         # A scan that is gone or changed must not live on in the new report.
         if key in earlier and not _mismatch(job):
@@ -81,14 +81,16 @@ def _drawn(jobs: list[_Job], count: int) -> Iterator[tuple[int, Thumbnail]]:
 def _key(job: _Job, this_version: str) -> str:
     if not (job.saved and job.saved.origin):
         return ""
-    inputs = f"{this_version} {job.texture} {native.encode(job.saved)}"
-    return hashlib.sha256(inputs.encode()).hexdigest()[:24]
+    result, marks = job.saved.result, job.saved.result.landmarks
+    arrays = (result.pose, marks.points, marks.sigma_mm, marks.visible, marks.corrected)
+    inputs = [this_version, job.texture, job.saved.origin.inputs_checksum, *(one.tobytes() for one in arrays)]
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]
 
 
 def _mismatch(job: _Job) -> str:
     """Say why the scan's file is not the one that was landmarked, if so."""
     try:
-        if not job.scan.is_file():
+        if not (job.scan and job.scan.is_file()):
             return "the scan is no longer where it was"
         if job.saved and job.saved.origin and files.checksum(job.scan) != job.saved.origin.scan_checksum:
             return "the scan has changed since it was landmarked"
@@ -98,7 +100,7 @@ def _mismatch(job: _Job) -> str:
 
 
 def _scan_of(job: _Job) -> tuple[Scan | None, str]:
-    if mismatch := _mismatch(job):
+    if (mismatch := _mismatch(job)) or job.scan is None:
         return None, mismatch
     try:
         scan = read_scan(job.scan)
@@ -116,6 +118,6 @@ def _draw(job: _Job) -> Thumbnail:
         return Thumbnail()  # Its failure has the reason.
     portraits = Portraits(scan, result, ROWS)
     views = [portraits.view("front"), portraits.view(better_side(result) if result else "right")]
-    picture = side_by_side([portraits.draw(view, job.texture) for view in views])
+    picture = side_by_side([portraits.draw(view, job.texture) for view in views], gap=2)
     webp = base64.b64encode(encoded(picture, "WEBP", quality=78, method=2)).decode()
     return Thumbnail(webp, f"{_ONLY_OUTLINES}: {missing}." if missing else " ".join(portraits.notes))

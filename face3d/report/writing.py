@@ -26,7 +26,7 @@ class Report:
     rows : list of Row
         Its scans, the worst first. A page without names numbers them in this order, from 1.
     warnings : list of str
-        One for each scan that could not be drawn as it should.
+        What the page lacks, such as a scan that could not be drawn.
     """
 
     path: Path
@@ -71,9 +71,9 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: expected a name for the report that ends in .html.")
     files.check_replaceable(path)
-    entries = read_entries(results)
+    entries, warnings = read_entries(results)
     study = study_records(entries, named=pictures) | {"version": version("face3d"), "pictures": pictures}
-    images, warnings = {}, []
+    study["incomplete"], images = bool(warnings), {}
     if pictures:
         earlier = pictures_in(path.read_text("utf-8")) if path.exists() else {}
         drawn = thumbnails(entries, texture, jobs, earlier)

@@ -1,0 +1,73 @@
+import io
+import pickle
+import shutil
+import weakref
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import face3d
+from face3d import Face
+from face3d.render.height_map import Surface
+from face3d.shape.face_map import face_map
+from pictures.conftest import SAMPLES
+from pictures.looking import clay_share, skin_share
+
+
+def shown(face):
+    picture = face.picture(rows=200)
+    return "skin" if skin_share(picture) > 0.1 else "clay" if clay_share(picture) > 0.1 else "outlines"
+
+
+@pytest.fixture
+def unnamed(sample_face):
+    return replace(sample_face.result, source="scan")
+
+
+@pytest.fixture
+def relief(sample_scan, sample_face):
+    scan_to_head = np.linalg.inv(sample_face.pose)
+    return face_map(Surface(sample_scan), scan_to_head).height, scan_to_head
+
+
+def test_a_notebook_gets_a_png_of_the_scan_in_the_file(sample_face, tmp_path):
+    sample_face.save(tmp_path / "face.json")
+    picture = Image.open(io.BytesIO(face3d.load_face(tmp_path / "face.json")._repr_png_()))
+    assert picture.format == "PNG" and skin_share(picture) > 0.1
+
+
+def test_a_scan_or_frame_in_memory_is_shown(sample_scan, unnamed, sample_frame, frame_face):
+    assert shown(Face(unnamed, sample_scan)) == "skin"
+    assert shown(Face(frame_face.result, sample_frame)) == "skin"
+    assert skin_share(Face(unnamed).picture(sample_scan, rows=200)) > 0.1
+
+
+def test_a_face_does_not_keep_its_scan_alive(sample_scan, unnamed, relief):
+    scan = replace(sample_scan)
+    face, bare, alive = Face(unnamed, scan, relief), Face(unnamed, scan), weakref.ref(scan)
+    del scan
+    assert alive() is None
+    assert (shown(face), shown(bare)) == ("clay", "outlines")
+
+
+def test_a_pickle_holds_the_result_alone(sample_scan, unnamed, relief):
+    pickled = pickle.dumps(Face(unnamed, sample_scan, relief))
+    assert len(pickled) < len(pickle.dumps(unnamed)) + 100
+    assert shown(pickle.loads(pickled)) == "outlines"
+
+
+def test_points_are_never_drawn_on_a_surface_that_is_not_theirs(sample_scan, unnamed, tmp_path):
+    scan = replace(sample_scan, vertices=sample_scan.vertices.copy())
+    face = Face(unnamed, scan)
+    scan.vertices[:] += 4 * unnamed.pose[:3, 2]
+    assert shown(face) == "outlines"
+
+    path = shutil.copy(SAMPLES / "adult.ply", tmp_path / "a.ply")
+    face = Face(replace(unnamed, source=str(path)))
+    assert shown(face) == "skin"
+    shutil.copy(SAMPLES / "cleft.ply", path)
+    assert shown(face) == "outlines"
+    path.write_text("no scan")
+    assert shown(face) == "outlines"
