@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from face3d.cli.adapt import adapt
+from face3d.cli.compare import compare
 from face3d.cli.evaluate import evaluate
 from face3d.cli.landmark import landmark
 from face3d.cli.measure import measure
+from face3d.cli.register import register
 from face3d.cli.report import report
 from face3d.cli.terminal import complain
 from face3d.cli.track import track
@@ -42,6 +44,8 @@ def options(
 app.command()(landmark)
 app.command()(track)
 app.command()(measure)
+app.command()(register)
+app.add_typer(compare, name="compare")
 app.command()(adapt)
 app.command()(evaluate)
 app.command()(view)

@@ -8,20 +8,28 @@ from face3d.core.jit import kernel
 from face3d.shape.closest import _dot, _nearest_to_origin, _relative
 
 _LEAF = 4
+_DEEPEST = 33 + 32  # the bits of a code, then halvings of the triangles that share one
 
 
 class BoxTree(NamedTuple):
-    """A mesh with its triangles in tree order, and the (low, high) corners of each node. The root is 1."""
+    """A mesh with its triangles in tree order. Node 0 is the root.
+
+    Each row of `nodes` has the first triangle, the one after the last, and the first of two children or 0.
+    `boxes` has each node's low and high corner.
+    """
 
     vertices: np.ndarray
     triangles: np.ndarray
+    nodes: np.ndarray
     boxes: np.ndarray
 
 
 def box_tree(vertices: np.ndarray, triangles: np.ndarray) -> BoxTree:
-    """Index (T, 3) triangles of finite vertices, within a few hundred units of the origin."""
-    triangles = triangles.take(np.argsort(_z_order(vertices, triangles)), axis=0)
-    return BoxTree(vertices, triangles, _boxes(vertices, triangles))
+    """Index (T, 3) triangles of finite vertices, within 300 units of the origin."""
+    codes = _z_order(vertices, triangles)
+    order = np.argsort(codes)
+    triangles, nodes = triangles.take(order, axis=0), _nodes(codes[order])
+    return BoxTree(vertices, triangles, nodes, _boxes(vertices, triangles, nodes))
 
 
 @kernel
@@ -39,23 +47,40 @@ def _z_order(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _boxes(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    leaves = 1
-    while leaves * _LEAF < len(triangles):
-        leaves *= 2
-    boxes = np.empty((2 * leaves, 2, 3), np.float32)
-    boxes[:, 0], boxes[:, 1] = 1e9, -1e9
-    for t in range(len(triangles)):
-        node = leaves + t // _LEAF
-        for corner in range(3):
-            for axis in range(3):
-                value = vertices[triangles[t, corner], axis]
-                boxes[node, 0, axis] = min(boxes[node, 0, axis], value)
-                boxes[node, 1, axis] = max(boxes[node, 1, axis], value)
-    for node in range(leaves - 1, 0, -1):
+def _nodes(codes: np.ndarray) -> np.ndarray:
+    """Split sorted codes where their highest differing bit changes, which is a plane in space."""
+    nodes, node, count = np.zeros((2 * len(codes), 3), np.int32), 0, 1
+    nodes[0, 1] = len(codes)
+    while node < count:
+        start, end = nodes[node, 0], nodes[node, 1]
+        if end - start > _LEAF:
+            middle = (start + end) // 2
+            if codes[start] != codes[end - 1]:
+                bit = int(np.log2(codes[start] ^ codes[end - 1]))
+                middle = start + np.searchsorted(codes[start:end], codes[end - 1] >> bit << bit)
+            nodes[count, 0], nodes[count, 1] = start, middle
+            nodes[count + 1, 0], nodes[count + 1, 1] = middle, end
+            nodes[node, 2], count = count, count + 2
+        node += 1
+    return nodes[:count].copy()
+
+
+@kernel
+def _boxes(vertices: np.ndarray, triangles: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    boxes = np.empty((len(nodes), 2, 3), np.float32)
+    for node in range(len(nodes) - 1, -1, -1):
+        child = nodes[node, 2]
         for axis in range(3):
-            boxes[node, 0, axis] = min(boxes[2 * node, 0, axis], boxes[2 * node + 1, 0, axis])
-            boxes[node, 1, axis] = max(boxes[2 * node, 1, axis], boxes[2 * node + 1, 1, axis])
+            low, high = np.inf, -np.inf
+            if child:
+                low = min(boxes[child, 0, axis], boxes[child + 1, 0, axis])
+                high = max(boxes[child, 1, axis], boxes[child + 1, 1, axis])
+            else:
+                for t in range(nodes[node, 0], nodes[node, 1]):
+                    for corner in range(3):
+                        value = vertices[triangles[t, corner], axis]
+                        low, high = min(low, value), max(high, value)
+            boxes[node, 0, axis], boxes[node, 1, axis] = low, high
     return boxes
 
 
@@ -69,26 +94,27 @@ def _squared_gap(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> 
 
 @kernel
 def closest(tree: BoxTree, places: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the (N, 3) way to the mesh from each place, and the (N,) triangle there, or -1 beyond `reach`."""
-    vertices, triangles, boxes = tree
+    """Return the (N, 3) way to the mesh from each place, and the (N,) triangle there: -1 beyond `reach`."""
+    vertices, triangles, nodes, boxes = tree
     offsets, found = np.zeros((len(places), 3)), np.full(len(places), -1)
-    leaves, nodes, gaps = len(boxes) // 2, np.empty(64, np.int64), np.empty(64)
+    stack, gaps = np.empty(_DEEPEST, np.int64), np.empty(_DEEPEST)
     for k in range(len(places)):
         place, best, waiting = places[k], reach * reach, 1
-        nodes[0], gaps[0] = 1, 0.0
+        stack[0], gaps[0] = 0, 0.0
         while waiting:
             waiting -= 1
-            node = nodes[waiting]
+            node = stack[waiting]
             if gaps[waiting] >= best:
                 continue
-            if node < leaves:
-                first = _squared_gap(boxes, 2 * node, place[0], place[1], place[2])
-                second = _squared_gap(boxes, 2 * node + 1, place[0], place[1], place[2])
-                nodes[waiting], gaps[waiting] = 2 * node + (first < second), max(first, second)
-                nodes[waiting + 1], gaps[waiting + 1] = nodes[waiting] ^ 1, min(first, second)
+            child = nodes[node, 2]
+            if child > 0:
+                first = _squared_gap(boxes, child, place[0], place[1], place[2])
+                second = _squared_gap(boxes, child + 1, place[0], place[1], place[2])
+                stack[waiting], gaps[waiting] = child + (first < second), max(first, second)
+                stack[waiting + 1], gaps[waiting + 1] = child + (first >= second), min(first, second)
                 waiting += 2
                 continue
-            for t in range((node - leaves) * _LEAF, min((node - leaves + 1) * _LEAF, len(triangles))):
+            for t in range(nodes[node, 0], nodes[node, 1]):
                 offset = _nearest_to_origin(
                     _relative(vertices, triangles[t, 0], place),
                     _relative(vertices, triangles[t, 1], place),

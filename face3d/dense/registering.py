@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from face3d.analysis.measuring import in_unit
 from face3d.core.errors import InputError
 from face3d.core.frame import Frame
 from face3d.core.names import INDEX, indices
 from face3d.core.scan import Scan
 from face3d.core.transform import apply, scale_of
+from face3d.dense.archive import SUFFIX
 from face3d.dense.deform import deform
 from face3d.dense.model_fit import Anchors, fit_model
-from face3d.dense.registration import Registration, scan_to_template
+from face3d.dense.registration import Registration, load_registration, scan_to_template
 from face3d.dense.target import target_of
 from face3d.dense.template import load_template
 from face3d.face import Face
 from face3d.io.scans import as_scan
+from face3d.pictures.recall import lies_on
 from face3d.pipeline import landmark
 from face3d.preprocess.depth import frame_points
 
@@ -46,7 +49,7 @@ def register(
     face : Face or int, optional
         The source's landmarks, perhaps corrected; or which of several faces to take.
     texture, unit, model
-        As for `landmark`, which places the landmarks unless they are given.
+        As for `landmark`, which places the landmarks unless they are given. `unit` holds either way.
 
     Returns
     -------
@@ -60,8 +63,12 @@ def register(
     if isinstance(source, Face):
         source, face = _scan_file(source), source
     source = source if isinstance(source, Frame) else as_scan(source)
+    if isinstance(face, Face) and unit is not None:
+        face = Face(in_unit(face.result, unit))
     if not isinstance(face, Face):
         face = landmark(source, texture=texture, unit=unit, model=model, face=face)
+    elif not lies_on(face.result, source):
+        raise _other_scan(face)
     template, to_template = load_template(), scan_to_template(face)
     target = target_of(surface_of(source), to_template)
     if target is None:
@@ -99,7 +106,7 @@ def _anchors(face: Face, to_template: np.ndarray) -> Anchors:
     landmarks = face.result.landmarks
     points = apply(to_template, landmarks.points)
     error = np.nan_to_num(landmarks.sigma_mm, nan=1.0) * scale_of(to_template) / face.mm_per_unit
-    sigma = np.hypot(0.7 * error, _LOOSE_MM) * np.where(landmarks.visible, 1, 3)
+    sigma = np.hypot(0.9 * error, _LOOSE_MM) * np.where(landmarks.visible, 1, 3)
     placed = landmarks.corrected & landmarks.visible
     # A point that needed correcting casts doubt on those beside it.
     apart = np.linalg.norm(points[:, None] - points[landmarks.corrected], axis=2)
@@ -110,5 +117,7 @@ def _anchors(face: Face, to_template: np.ndarray) -> Anchors:
 
 
 def as_registration(source: Any, **options: Any) -> Registration:
-    """Return a Registration as it is, and register anything else."""
+    """Return a Registration as it is, load a saved one, and register anything else."""
+    if isinstance(source, str | PathLike) and Path(source).name.lower().endswith(SUFFIX):
+        return load_registration(source)
     return source if isinstance(source, Registration) else register(source, **options)

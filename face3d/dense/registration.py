@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.transform import apply, scale_of
+from face3d.dense import archive
+from face3d.dense.maps import save_map
 from face3d.dense.side_points import SIDE_POINTS, SIGMA_MM, side_weights
 from face3d.dense.template import load_template
 from face3d.face import Face
@@ -72,7 +76,7 @@ class Registration:
 
     @cached_property
     def landmarks(self) -> Landmarks:
-        """Tragion, zygion and gonion, each right then left. One that the scan does not cover is not visible."""
+        """Tragion, zygion and gonion, each right then left; not visible unless the scan covers them."""
         to_template = scan_to_template(self.face)
         weights = side_weights(load_template(), apply(to_template, self.vertices))
         seen = weights @ self.covered > 0.75
@@ -80,3 +84,28 @@ class Registration:
         size = self.face.mm_per_unit / scale_of(to_template)
         points = Landmarks.from_points(SIDE_POINTS, weights @ self.vertices, seen)
         return replace(points, sigma_mm=size * np.where(seen, *sigma.T))
+
+    def save(self, path: str | PathLike) -> None:
+        """Write the registration, in the input's own coordinates and unit.
+
+        Parameters
+        ----------
+        path : path
+            Its suffix chooses the format: .npz (all of it, for `load_registration`), .ply (the mesh, dark
+            where it is not covered) or .csv (a row for each vertex).
+
+        Raises
+        ------
+        InputError
+            If a file is there that face3d did not write, or that changed since.
+        """
+        if Path(path).suffix.lower() == ".npz":
+            return archive.save(Path(path), archive.Stored(self.vertices, self.covered, self.face._saved))
+        shade = np.where(self.covered, 0.0, np.nan)
+        return save_map(Path(path), self.vertices, {"covered": self.covered}, shade, also=".npz")
+
+
+def load_registration(path: str | PathLike) -> Registration:
+    """Read the .npz file that `Registration.save` or ``face3d register`` wrote."""
+    stored = archive.load(Path(path))
+    return Registration(stored.vertices, stored.covered, Face._from_saved(stored.saved))

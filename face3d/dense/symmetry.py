@@ -1,15 +1,17 @@
 """A face's plane of symmetry, and how far the face departs from its mirror image."""
 
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from face3d.core.transform import apply
 from face3d.dense.alignment import align, check_shared, heights
+from face3d.dense.maps import RANGE_MM, root_mean_square, save_map, shade_of
 from face3d.dense.registering import as_registration
 from face3d.dense.registration import Registration, known_mm_per_unit
-from face3d.dense.template import load_template
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +40,18 @@ class Asymmetry:
     @property
     def score(self) -> float:
         """The root mean square of `distance` over the area."""
-        known = np.isfinite(self.distance)
-        areas = load_template().topology.areas(self.registration.vertices)
-        return float(np.sqrt(np.average(self.distance[known] ** 2, weights=areas[known])))
+        return root_mean_square(self.distance, self.registration.vertices)
+
+    @property
+    def _interocular(self) -> float:
+        face = self.registration.face
+        right, left = (face[f"exocanthion_{side}"] + face[f"endocanthion_{side}"] for side in "rl")
+        return float(np.linalg.norm(left - right) / 2)
 
     @property
     def score_percent(self) -> float:
         """`score` as a percentage of the interocular distance, which needs no unit."""
-        face = self.registration.face
-        right, left = (face[f"exocanthion_{side}"] + face[f"endocanthion_{side}"] for side in "rl")
-        return 100 * self.score / float(np.linalg.norm(left - right) / 2)
+        return 100 * self.score / self._interocular
 
     @property
     def distance_mm(self) -> np.ndarray:
@@ -58,6 +62,15 @@ class Asymmetry:
     def score_mm(self) -> float:
         """`score` in millimetres."""
         return self.score * known_mm_per_unit(self.registration.face)
+
+    def save(self, path: str | PathLike, range_mm: float = RANGE_MM) -> None:
+        """Write the map as .csv, or as a .ply mesh that runs from blue at `-range_mm` to red."""
+        face = self.registration.face
+        columns = {"distance_percent": 100 * self.distance / self._interocular}
+        if face.unit.basis != "estimated":
+            columns["distance_mm"] = self.distance_mm
+        shade = shade_of(self.distance * face.mm_per_unit, range_mm)
+        save_map(Path(path), self.registration.vertices, columns, shade)
 
 
 def asymmetry(source: Any, **options: Any) -> Asymmetry:

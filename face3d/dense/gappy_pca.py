@@ -1,0 +1,40 @@
+"""Principal components of rows with missing entries."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_ROUNDS, _SPARE_COMPONENTS = 15, 10
+
+
+class Components(NamedTuple):
+    """(C, D) orthonormal components, (N, C) scores, and each component's (C,) share of the variance."""
+
+    components: np.ndarray
+    scores: np.ndarray
+    explained: np.ndarray
+
+
+def gappy_pca(rows: np.ndarray, known: np.ndarray, count: int) -> Components:
+    """Find the first components of (N, D) centred rows, of which only the `known` entries are read.
+
+    Each gap is filled with what the components predict for it, shrunk by the noise that they leave, and the
+    components are found again. Each round is also one step of subspace iteration, so time is linear in N.
+    """
+    filled = np.where(known, rows, 0.0)
+    # With as many components as rows, any filling would fit, and none would be learnt.
+    predictors = min(count, len(rows) // 3)
+    left = np.random.default_rng(0).standard_normal((len(rows), min(len(rows), count + _SPARE_COMPONENTS)))
+    for _ in range(_ROUNDS):
+        basis = np.linalg.qr(filled.T @ left)[0]
+        left, spread, turn = np.linalg.svd(filled @ basis, full_matrices=False)
+        components, total = turn @ basis.T, np.vdot(filled, filled) + 1e-300
+        leading = spread[:predictors]
+        noise = (total - leading @ leading) / (len(rows) - 1 - predictors)
+        shrunk = np.maximum(leading - noise / np.maximum(leading, 1e-150), 0)
+        np.copyto(filled, (left[:, :predictors] * shrunk) @ components[:predictors], where=~known)
+    components = components[:count]
+    signs = np.sign(components[np.arange(count), np.abs(components).argmax(axis=1)])
+    return Components(
+        components * signs[:, None], left[:, :count] * spread[:count] * signs, spread[:count] ** 2 / total
+    )

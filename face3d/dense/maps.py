@@ -1,0 +1,60 @@
+"""Values at the template's vertices: their size, and their files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from face3d.core.errors import InputError
+from face3d.core.scan import Scan
+from face3d.dense.template import load_template
+from face3d.io import files
+from face3d.io.scans import ply_bytes
+from face3d.io.sheets import csv_text, write_text
+
+VERSION = 1
+#: The distance at which a map's colour is strongest, unless the user gives another.
+RANGE_MM = 3.0
+
+_BLUE_WHITE_RED = np.array([(30, 85, 185), (240, 240, 240), (195, 35, 40)])
+_UNKNOWN = (70, 70, 70)
+
+
+def root_mean_square(values: np.ndarray, vertices: np.ndarray) -> float:
+    """Return the root mean square of (V,) values over a face's area, leaving out NaN."""
+    known = np.isfinite(values)
+    areas = load_template().topology.areas(vertices)
+    return float(np.sqrt(np.average(values[known] ** 2, weights=areas[known])))
+
+
+def shade_of(distance_mm: np.ndarray, range_mm: float) -> np.ndarray:
+    """Return distances on the colour scale, which runs from -1 to 1."""
+    if not 0 < range_mm < np.inf:
+        raise InputError(f"Expected the colours' range as a positive distance, received {range_mm}.")
+    return distance_mm / range_mm
+
+
+def colors_of(shade: np.ndarray) -> np.ndarray:
+    """Return (V, 3) uint8 RGB: blue at -1, white at 0, red at 1, and dark grey for NaN."""
+    ramp = np.column_stack([np.interp(shade, (-1, 0, 1), channel) for channel in _BLUE_WHITE_RED.T])
+    return np.where(np.isnan(ramp), _UNKNOWN, ramp).round().astype(np.uint8)
+
+
+def cell(value: float) -> str:
+    """Return a number for a table, or nothing for NaN."""
+    return "" if np.isnan(value) else f"{value + 0.0:.9g}"
+
+
+def save_map(
+    path: Path, vertices: np.ndarray, columns: Mapping[str, np.ndarray], shade: np.ndarray, also: str = ""
+) -> None:
+    """Write a mesh in the colours of `shade` to a .ply file, or the (V,) columns to a .csv file."""
+    if path.suffix.lower() == ".ply":
+        mesh = Scan(vertices, load_template().topology.triangles, colors_of(shade))
+        files.write(path, ply_bytes(mesh))
+    elif path.suffix.lower() == ".csv":
+        table = np.column_stack([np.arange(len(vertices)), vertices, *columns.values()])
+        rows = ([*map(cell, row), VERSION] for row in table.tolist())
+        write_text(path, csv_text([["vertex", *"xyz", *columns, "format_version"], *rows]))
+    else:
+        raise InputError(f"{path}: expected a name that ends in {also + ', ' if also else ''}.ply or .csv.")
