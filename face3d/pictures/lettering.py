@@ -1,5 +1,7 @@
 """The words on a screenshot: captions, the names of views, a scale bar and the key."""
 
+from functools import partial
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -23,33 +25,32 @@ def _text_size(rows: int) -> int:
 
 def caption(name: str, facts: str, width: int, rows: int) -> Image.Image:
     """Return the band above a row of views that are `rows` high."""
-    size = _text_size(rows)
-    band = Image.new("RGB", (width, 3 * size), BAND)
+    size = 2 * _text_size(rows)  # Drawn double and halved, which spaces small letters evenly.
+    band = Image.new("RGB", (2 * width, 3 * size), BAND)
     pen, large = ImageDraw.Draw(band), ImageFont.load_default(1.25 * size)
     name = "".join(letter if letter.isprintable() else "?" for letter in name)
     name = name if len(name) <= _LONGEST_NAME else f"...{name[-_LONGEST_NAME:]}"
     pen.text((size, 2 * size), name, _BRIGHT, large, "ls")
     pen.text((2.5 * size + large.getlength(name), 2 * size), facts, _DIM, ImageFont.load_default(size), "ls")
-    return band
+    return band.reduce(2)
 
 
 def label_view(picture: Image.Image, view: View, result: Result | None) -> None:
     """Name a view, and give a front view a scale bar if the face's size is a measurement."""
     size, pen = _text_size(picture.height), ImageDraw.Draw(picture)
-    font, halo = ImageFont.load_default(size), {"stroke_width": 2, "stroke_fill": BACKGROUND}
-    pen.text(
-        (size, 1.6 * size), (_FACE_SIDES if result else _SCAN_SIDES)[view.side], _DIM, font, "ls", **halo
-    )
+    font = ImageFont.load_default(size)
+    write = partial(pen.text, fill=_DIM, font=font, anchor="ls", stroke_width=2, stroke_fill=BACKGROUND)
+    write((size, 1.6 * size), (_FACE_SIDES if result else _SCAN_SIDES)[view.side])
     if result and view.side == "front" and result.unit.basis != "estimated":
         pixels_per_unit = scale_of(view.scan_to_view) / window_of(picture.height).step_mm
         right, y = size + _BAR_MM * pixels_per_unit / result.unit.mm_per_unit, picture.height - size
         pen.rectangle((size - 1, y - 2, right + 1, y + 1), _BRIGHT, BACKGROUND)
-        pen.text((size, y - size / 2), f"{_BAR_MM} mm", _DIM, font, "ls", **halo)
+        write((size, y - size / 2), f"{_BAR_MM} mm")
 
 
 def key(width: int, rows: int) -> Image.Image:
     """Return the band that explains the marks."""
-    size = 2 * _text_size(rows)  # Drawn double and halved, as the marks are.
+    size = 2 * _text_size(rows)
     band = Image.new("RGB", (2 * width, 3 * size), BAND)
     pen, font, y = ImageDraw.Draw(band), ImageFont.load_default(size), 1.5 * size
 

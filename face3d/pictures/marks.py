@@ -37,7 +37,8 @@ def draw_marks(picture: Image.Image, landmarks: Landmarks, view: View, radius: f
     for index in np.argsort(points[:, 2]):
         marked_missing = landmarks.corrected[index] and not landmarks.visible[index]
         if not (marked_missing or landmarks.names[index].endswith(_FAR_SIDE[view.side])):
-            draw_mark(pen, *pixels[index], radius, _kind(landmarks, index), tuple(colors[index].tolist()))
+            x, y = pixels[index]
+            draw_mark(pen, x, y, radius, _kind(landmarks, index), tuple(colors[index].tolist()))
 
 
 def _kind(landmarks: Landmarks, index: int) -> Kind:
@@ -52,7 +53,7 @@ def draw_mark(pen: ImageDraw.ImageDraw, x: float, y: float, radius: float, kind:
     if kind == "seen":
         pen.circle((x, y), radius + edge, color, _EDGE, edge)
     elif kind == "inferred":
-        pen.circle((x, y), radius + 2 * edge, None, _EDGE, round(3.2 * edge))
-        pen.circle((x, y), radius + 1.2 * edge, None, color, round(1.5 * edge))
+        pen.circle((x, y), radius + 2.5 * edge, None, _EDGE, round(2.5 * edge))
+        pen.circle((x, y), radius + 1.8 * edge, None, color, round(1.5 * edge))
     else:
         pen.regular_polygon((x, y, 1.4 * radius + 1.5 * edge), 4, 45, CORRECTED, _EDGE, edge)

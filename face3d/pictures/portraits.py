@@ -47,7 +47,7 @@ class Portraits:
 
     def __init__(self, source: Scan | Frame | None, result: Result | None, rows: int) -> None:
         self.result, self.rows, self.notes = result, rows, list[str]()
-        self._surface = source and surface_of(source, result, texture_side=4 * rows)
+        self._surface = surface_of(source, result, texture_side=4 * rows) if source else None
         self._from_camera = isinstance(source, Frame)
 
     @property

@@ -61,7 +61,9 @@ def lies_on(result: Result, source: Scan | Frame) -> bool:
     )
     points = apply(scan_to_screen, marks.points[marks.visible])
     gaps_mm = np.abs(sample(heights, points[:, :2].copy()) - points[:, 2]) * result.unit.mm_per_unit / scale
-    near = gaps_mm < 0.5 + np.nan_to_num(marks.sigma_mm[marks.visible]) / 2
+    # A tracker smooths its points over time, which takes them off any one frame's surface.
+    slack = 1.5 if isinstance(source, Frame) else 0.5
+    near = gaps_mm < slack * (1 + np.nan_to_num(marks.sigma_mm[marks.visible]))
     return 2 * near.sum() > len(near)
 
 

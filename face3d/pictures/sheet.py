@@ -78,7 +78,8 @@ def screenshot(
     if source is None and not faces:
         raise InputError("Expected a scan or a face to draw, received neither.")
     source = source if source is None or isinstance(source, Frame) else as_scan(source)
-    strips = [strip for face in faces or [None] for strip in _strips(source, face, texture, rows)]
+    subjects: list[Pictured | None] = [*faces] or [None]
+    strips = [strip for face in subjects for strip in _strips(source, face, texture, rows)]
     if faces:
         strips.append(key(strips[0].width, rows))
     sheet = Image.new("RGB", (max(strip.width for strip in strips), sum(strip.height for strip in strips)))
@@ -121,6 +122,7 @@ def _facts(face: Pictured) -> list[str]:
     seen = result.landmarks.visible[: len(ANATOMICAL)]
     return [
         *([] if result.id is None else [f"id {result.id}"]),
+        *(["rejected"] if result.rejected else []),
         f"quality {face.quality:.2f}",
         f"{seen.sum()} of {len(seen)} points seen",
         f"unit {result.unit}",

@@ -28,7 +28,7 @@ _CLAY = (226.0, 219.0, 211.0)
 _LIGHTS = ((-0.30, 0.36, 0.52), (0.22, -0.04, 0.14))
 _AMBIENT = 0.18
 # Photographed skin has its own light already, and takes only half of ours.
-_OWN_LIGHT = 0.68
+_OWN_LIGHT = 0.63
 _DIMMEST = 120.0
 _HEAD_REACH_MM = 190.0
 
@@ -51,7 +51,10 @@ def _frame_surface(frame: Frame, result: Result | None) -> Surface | None:
     else:
         points = frame_points(frame)
         surface = replace(_whole(Scan(points)), seen_from_origin=True) if len(points) else None
-    return surface and replace(surface, scan=replace(surface.scan, photo=frame.photo))
+    if surface is None:
+        return None
+    # Pixels spread out on a surface that slants away from the camera.
+    return replace(surface, scan=replace(surface.scan, photo=frame.photo), spacing=1.4 * surface.spacing)
 
 
 def _whole(scan: Scan) -> Surface:

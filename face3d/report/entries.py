@@ -46,7 +46,8 @@ def read_entries(results: Path) -> tuple[list[Entry], list[str]]:
 
 def _members(folder: Path) -> tuple[dict[Path, Member], list[str]]:
     """Return the scans of each run into the folder or below it, by the paths of their results."""
-    members, warnings = {}, []
+    members: dict[Path, Member] = {}
+    warnings = []
     for output in sorted({folder, *(table.parent for table in folder.rglob(f"{TABLE_NAME}.csv"))}):
         if record := read_record(output):
             members |= {member.store.path(): member for member in record.members}

@@ -72,8 +72,8 @@ def write_report(
         raise InputError(f"{path}: expected a name for the report that ends in .html.")
     files.check_replaceable(path)
     entries, warnings = read_entries(results)
-    study = study_records(entries, named=pictures) | {"version": version("face3d"), "pictures": pictures}
-    study["incomplete"], images = bool(warnings), {}
+    study, images = study_records(entries, named=pictures), {}
+    study |= {"version": version("face3d"), "pictures": pictures, "incomplete": bool(warnings)}
     if pictures:
         earlier = pictures_in(path.read_text("utf-8")) if path.exists() else {}
         drawn = thumbnails(entries, texture, jobs, earlier)
