@@ -17,12 +17,13 @@ from face3d.io.scans import as_scan
 from face3d.models import Models, load_models
 from face3d.pipeline import face_of, gather_evidence
 from face3d.preprocess.subjects import FrameSubject, ScanSubject, Subject
-from face3d.shape import Reading, confidence, locate, read_shape
+from face3d.shape import confidence, locate, read_shape
 from face3d.shape.finding import Found, settle
 
 _CLICKED = [INDEX[name] for name in ("exocanthion_r", "exocanthion_l", "pronasale")]
-# On a face of average size: how far the clicks may be from any face's, and a fit from the clicks.
-_MISFIT_MM, _STRAY_MM = 18.0, 20.0
+# On a face of average size: how far the clicks may be from any face's shape, and how far a fit may stray from
+# them when the locator sees no face and when it sees one.
+_MISFIT_MM, _STRAY_MM, _SURE_STRAY_MM = 22.0, 20.0, 60.0
 _LEAST_SURFACE = 0.05
 _NOTE = "The fit was started from three clicks."
 
@@ -85,24 +86,19 @@ def _checked(clicks: ArrayLike, models: Models) -> np.ndarray:
 
 def _found_at(subject: Subject, clicks: np.ndarray, models: Models) -> Found:
     average = models.arrays("average")["landmarks"][_CLICKED]
-    # With the eyes the wrong way round, the face is seen from behind, which the locator tells.
     tries = []
+    # With the eyes the wrong way round, the face is seen from behind, which the locator tells.
     for places in (clicks, clicks[[1, 0, 2]]):
-        start = procrustes(places, average)
-        if surface := subject.surface(start):
+        if surface := subject.surface(start := procrustes(places, average)):
             tries.append((locate(surface, start, models), surface, places))
-    rough, surface, places = max(tries, key=lambda one: one[0].log_odds, default=(None, None, clicks))
-    if rough and surface:
-        fine = settle(surface, rough.aligned if _is_at(rough, places) else rough.scan_to_head, models)
+    if tries:
+        first, surface, places = max(tries, key=lambda one: one[0].log_odds)
+        rough = locate(surface, first.aligned, models)
+        fine = settle(surface, rough.aligned, models)
+        stray_mm = np.linalg.norm(fine.points[_CLICKED] - apply(fine.scan_to_head, places), axis=1).max()
         # On a face that the networks do not know, the person's word counts for more than theirs.
-        fine = fine if _is_at(fine, places) else read_shape(surface, rough.scan_to_head, models)
+        if not stray_mm < (_SURE_STRAY_MM if rough.log_odds > 0 else _STRAY_MM):
+            rough, fine = first, read_shape(surface, first.scan_to_head, models)
         if fine.seen.measured.mean() > _LEAST_SURFACE:
             return Found(surface, fine, confidence(rough, fine, models))
-    raise NoFaceError(
-        "Expected a surface at the three points, but found next to none. Check their coordinates."
-    )
-
-
-def _is_at(reading: Reading, places: np.ndarray) -> bool:
-    apart = reading.points[_CLICKED] - apply(reading.scan_to_head, places)
-    return bool(np.linalg.norm(apart, axis=1).max() < _STRAY_MM)
+    raise NoFaceError("Expected a surface at the three points, but found next to none. Check them.")

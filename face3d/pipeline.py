@@ -1,5 +1,7 @@
 """The stages in order."""
 
+import weakref
+from contextlib import suppress
 from os import PathLike
 from typing import Any
 
@@ -65,9 +67,10 @@ def landmark(
     ------
     InputError, NoFaceError, SeveralFacesError
     """
-    source = source if isinstance(source, Frame) else as_scan(source)
+    passed, source = source, source if isinstance(source, Frame) else as_scan(source)
     name = "The frame" if isinstance(source, Frame) else source.name
     faces = landmark_all(source, texture=texture, unit=unit, model=model, photo=photo, detections=detections)
+    faces = _remembering(faces, passed)
     if not faces:
         raise NoFaceError(
             f"{name}: expected a face, but found none. The surface must show the nose and at least one eye."
@@ -95,6 +98,7 @@ def landmark_all(
 ) -> list[Face]:
     """Place the landmarks of every face, the clearest first. The parameters are those of `landmark`."""
     models, given = load_models(model), None if unit is None else Unit.given(unit)
+    passed = source
     if isinstance(source, Frame):
         if given and given.name != "mm":
             raise InputError(
@@ -109,7 +113,7 @@ def landmark_all(
     for one in sorted(found, key=lambda one: float(np.median(one.reading.errors))):
         evidence, notes = gather_evidence(one, models, texture, photo or source.photo, detections)
         faces.append(face_of(one, evidence, notes, source, taken, models))
-    return faces
+    return _remembering(faces, passed)
 
 
 def face_of(
@@ -125,7 +129,16 @@ def face_of(
         else {"source": source.name}
     )
     notes = found.surface.scan.notes + notes
-    return Face(Result(landmarks, pose, unit, found.confidence, notes=notes, **origin))
+    result = Result(landmarks, pose, unit, found.confidence, notes=notes, **origin)
+    return Face(result, source, (found.reading.seen.height, scan_to_map))
+
+
+def _remembering(faces: list[Face], passed: Any) -> list[Face]:
+    """Have faces recall the user's own mesh or array, which outlives the Scan that was made of it."""
+    with suppress(TypeError):  # A path or a list takes no weak reference.
+        for face in faces:
+            face._found_in = weakref.ref(passed)
+    return faces
 
 
 def _find_in_scan(scan: Scan, given: Unit | None, models: Models) -> tuple[list[Found], Unit]:

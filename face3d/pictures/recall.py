@@ -13,7 +13,7 @@ from face3d.core.grid import mesh_of_grid
 from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.core.transform import apply, scale_of
-from face3d.io.scans import read_scan
+from face3d.io.scans import as_scan, read_scan
 from face3d.pictures.surface import surface_of
 from face3d.pictures.views import face_view, window_of
 from face3d.render.height_map import sample
@@ -34,14 +34,16 @@ def recalled(
     ----------
     result : Result
         Its `source` is read, if that is a file.
-    found_in : weak reference to a Scan or Frame, optional
+    found_in : weak reference to a Scan, a Frame or another library's geometry, optional
     relief : (array, array), optional
         The heights of the face map, and the (4, 4) similarity from the scan to it. It has no colour and no
         ears, but outlives any source.
     """
 
     def candidates() -> Iterator[Scan | Frame | None]:
-        yield found_in() if found_in else None
+        if found_in and (passed := found_in()) is not None:
+            with suppress(Face3dError):
+                yield passed if isinstance(passed, Frame) else as_scan(passed)
         with suppress(Face3dError, OSError):
             yield read_scan(result.source) if Path(result.source).is_file() else None
 

@@ -82,7 +82,7 @@ class Case:
     def move(self, name: str, point: ArrayLike) -> None:
         """Put a landmark at a (3,) point in the scan's own coordinates, and mark it as corrected."""
         if np.shape(point) != (3,) or not np.isfinite(point).all():
-            raise InputError(f"Expected three finite coordinates for {name}, received {point}.")
+            raise InputError(f"Expected three finite coordinates for {name}, received {point!r}.")
         self._edit(name, np.array(point, float))
 
     def mark_missing(self, name: str) -> None:

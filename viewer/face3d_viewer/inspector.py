@@ -40,6 +40,9 @@ class Inspector(App):
         self._namings = cycle(_NAMINGS)
         self._naming = next(self._namings)
         self._landmark_rows, self._measurement_rows = Scroll(), Scroll()
+        self._selected: str | None = None
+        self._hovered: str | None = None
+        self._clicks: list[np.ndarray] | None = None
         self._open_case(0)
 
     def commands(self) -> list[Command]:
@@ -136,9 +139,7 @@ class Inspector(App):
     def _open_case(self, index: int) -> None:
         self._index, self._case = index, self._review.open(index)
         self._first_measurements = self._case.face.measurements() if self._case.face else None
-        self._selected: str | None = None
-        self._hovered: str | None = None
-        self._clicks: list[np.ndarray] | None = None
+        self._selected = self._hovered = self._clicks = None
         self.say(_HOW if self._case.face else "")
         self._build_scene()
         if self._case.source and not self._case.face:

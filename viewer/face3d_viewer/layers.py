@@ -48,7 +48,8 @@ class Layers:
         self._case, self._subject = case, subject
         self._of_scan: dict[Callable, Layer] = {}
         self._of_face: dict[Callable, Layer] = {}
-        self._face, self._registered = case.face, None
+        self._face = case.face
+        self._registered: face3d.Registration | None = None
 
     def get(self, make: Callable[["Layers"], Layer]) -> Layer:
         """Return the layer that a method makes, anew if a correction has put it out of date."""

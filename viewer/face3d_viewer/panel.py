@@ -91,7 +91,7 @@ class Panel:
     def ramp(self, box: Box, colors: np.ndarray) -> None:
         """Paint a row of (N, 3) colours, stretched to fill a box."""
         left, top, width, height = (max(1, round(side * self._scale)) for side in box)
-        self.image.paste(Image.fromarray(np.uint8(colors)[None]).resize((width, height)), (left, top))
+        self.image.paste(Image.fromarray(colors.astype(np.uint8)[None]).resize((width, height)), (left, top))
 
     def key(self, x: float, y: float, name: str, ground: Color = theme.RAISED) -> float:
         """Draw a key's cap. Returns the x after it."""

@@ -19,8 +19,8 @@ from face3d_viewer.window import Window
 # The scene is the camera's frame, turned so that y is up and z points back at the camera.
 _TO_SCENE = np.array([1.0, -1.0, -1.0])
 _MOST_POINTS = 330_000
-_AXIS_MM = 60.0
-_AROUND_FACES_MM = 420.0
+_AXIS_MM = 90.0
+_AROUND_FACES_MM = 340.0
 _VIEWS = ((0, 0), (50, 10), (-50, 10), (0, 70))
 
 

@@ -34,6 +34,10 @@ class Comparison(NamedTuple):
     errors_mm: dict[str, float]
 
 
+def _pose_of(case: face3d.Case) -> list[list[float]] | None:
+    return case.face.pose.tolist() if case.face else None
+
+
 class Sight:
     """Draws a case, and tells which landmark is at a place on the screen.
 
@@ -45,7 +49,7 @@ class Sight:
     """
 
     def __init__(self, case: face3d.Case) -> None:
-        self.case, self._pose = case, case.face and case.face.pose
+        self.case, self._pose = case, _pose_of(case)
         stand_in = face3d.Scan(case.face.points if case.face else np.zeros((1, 3)))
         self.subject = Subject(case.source or stand_in, case.face)
         self.layers = Layers(case, self.subject)
@@ -56,7 +60,7 @@ class Sight:
     @property
     def is_current(self) -> bool:
         """Whether the face is still the one that the scene was built around."""
-        return np.array_equal(self._pose, self.case.face and self.case.face.pose)
+        return self._pose == _pose_of(self.case)
 
     def compare(self, references: face3d.References | None) -> None:
         """Set the reference's points beside the face's."""

@@ -65,7 +65,7 @@ class Subject:
     @cached_property
     def spacing_mm(self) -> float:
         """The usual distance between a cloud's points on the head."""
-        count = np.count_nonzero(np.linalg.norm(self.scan.vertices, axis=1) < _HEAD_MM)
+        count = int(np.sum(np.linalg.norm(self.scan.vertices, axis=1) < _HEAD_MM))
         return SAMPLE_MM * float(np.sqrt(max(len(self._head), 1) / max(count, 1)))
 
     def hides(self, points: np.ndarray, orbit: Orbit) -> np.ndarray:
@@ -89,7 +89,7 @@ class Subject:
         return orbit.to_scene(at, nearness) if np.isfinite(nearness) else None
 
     def _mesh_nearness(self, at: np.ndarray, orbit: Orbit) -> float:
-        ray = np.float32([[*orbit.to_scene(at, REACH_MM), *-orbit.axes[2]]])
+        ray = np.array([[*orbit.to_scene(at, REACH_MM), *-orbit.axes[2]]], np.float32)
         return REACH_MM - self._caster.cast_rays(o3d.core.Tensor(ray))["t_hit"].item()
 
     def _cloud_nearness(self, at: np.ndarray, orbit: Orbit) -> float:

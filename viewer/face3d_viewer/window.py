@@ -20,6 +20,7 @@ SIZE = (1280, 800)
 #: What is nearer or farther than the pivot by more than this is not drawn.
 REACH_MM = 9000.0
 
+_LEAST_SCALE = 0.7
 _SHIFT, _CONTROL, _COMMAND = 1, 2, 8
 _RELEASE, _REPEAT = 0, 2
 _KEYS = {ord(sign): sign for sign in string.ascii_uppercase + string.digits} | {
@@ -86,7 +87,9 @@ class Window:
         self._view.change_field_of_view(-90)
         self._pixels = np.array([camera.width, camera.height])
         if self._pixels.min() > 0:  # A minimised window has no size.
-            self.scale = max(self._pixels_per_point, (4 * self._pixels // SIZE).min().item() / 4)
+            # Lists can scroll in a low window, but in a narrow one everything must shrink.
+            across, down = (16 * (self._pixels + 40) // SIZE / 16).tolist()
+            self.scale = max(_LEAST_SCALE, min(across, max(down, self._pixels_per_point)))
             self.size = tuple(np.ceil(self._pixels / self.scale).astype(int).tolist())
 
     def _listen(self) -> None:
