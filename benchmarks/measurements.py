@@ -15,6 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import face3d
+from face3d.analysis.definitions import standard
+from face3d.analysis.tape import Skin
 from face3d.io.scans import is_scan_file
 from face3d.training.simulate import Simulator, Traits
 
@@ -27,6 +29,22 @@ def measured(data, people):
         if faces := face3d.landmark_all(scan, unit="mm"):
             true = face3d.Face(replace(faces[0].result, landmarks=truth)).measurements()
             yield {name: (value, true[name]) for name, value in faces[0].measurements().items()}
+
+
+def report_arcs(data, people):
+    """Compare distances along the registered skin with those along the true head."""
+    simulator, errors = Simulator(data, seed=7), defaultdict(list)
+    arcs = [one for one in standard() if one.kind == "surface" and "tragion_r" not in one.of]
+    for _ in range(people):
+        person = simulator.person(Traits(mouth="neutral", beard=False, condition="none"))
+        (scan, _), (head, truth) = simulator.scan(person), simulator.scan(person, faults=False)
+        skin = Skin(head.vertices, head.triangles, np.ones(len(head.vertices), bool))
+        for face in face3d.landmark_all(scan, unit="mm")[:1]:
+            taken = face.measurements(registration=face3d.register(scan, face=face))
+            for arc in (arc for arc in arcs if not taken[arc.name].unseen):
+                errors[arc.name].append(taken[arc.name] - skin.tape(np.array([truth[n] for n in arc.of]))[0])
+    for name, own in errors.items():
+        print(f"{name:28}{len(own):6}{np.abs(own).mean():12.2f}{np.mean(own):8.2f}")
 
 
 def report_measurements(data, people):
@@ -79,5 +97,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.people:
         report_measurements(arguments.data, arguments.people)
+        report_arcs(arguments.data, arguments.people // 4)
     if arguments.labelled:
         report_adaptation(arguments.labelled, arguments.splits)

@@ -133,7 +133,7 @@ def summarise(errors: Sequence[PointError]) -> Summary:
     """Return the statistics of one or more errors."""
     shares = np.array([error.share for error in errors])
     found = shares[np.isfinite(shares)]
-    offsets = np.array([e.offset_mm for e in errors if not math.isnan(e.mm)] or [[np.nan] * 3])
+    offsets = np.array([e.offset_mm for e in errors if not math.isnan(e.mm)] or [np.full(3, np.nan)])
     lengths = np.linalg.norm(offsets, axis=1)
     return Summary(
         len(errors),

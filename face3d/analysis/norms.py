@@ -106,7 +106,7 @@ def _norm(where: str, row: Mapping[str, str]) -> _Norm:
         raise InputError(f"{where}: expected a mean and a positive sd, received {mean} and {sd}.")
     if start > end or not (math.isnan(age) or (math.isnan(start) and math.isnan(end))):
         raise InputError(f"{where}: expected either an age, or an age_from that is no more than age_to.")
-    start, end = np.nan_to_num((start, end) if math.isnan(age) else (age, age), nan=(-math.inf, math.inf))
+    start, end = (np.fmax(start, -math.inf), np.fmin(end, math.inf)) if math.isnan(age) else (age, age)
     unit = row.get("unit", "").casefold()
     who = _sex(row.get("sex", "")), row.get("population", "").casefold()
     return _Norm(where, mean, sd, _UNITS.get(unit, unit or None), *who, float(start), float(end))

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,9 @@ from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.result import Result
 from face3d.core.scan import Scan
+from face3d.core.schemes import Scheme, adapted
 from face3d.io.landmarks.corrections import edits_in, with_edits
+from face3d.models import fingerprint
 from face3d.shape.closest import closest_points
 
 _REACH_MM = 8.0
@@ -88,6 +91,13 @@ def with_own_points(result: Result, scheme: AdaptedScheme, scan: Scan | None = N
     return replace(
         result, own=OwnPoints(with_edits(marks, edits), basis, (*before.earlier, before.landmarks))
     )
+
+
+def scheme_warnings(scheme: Scheme, model: str | PathLike | None) -> list[str]:
+    """Return a warning if the scheme was learned on other models, whose points lie a little elsewhere."""
+    if (own := adapted(scheme)) and own.made_from.get("model") != fingerprint(model):
+        return [f"{scheme} was made with other models than these. Pass its --model, or run adapt again."]
+    return []
 
 
 def is_scan_of(result: Result, scan: Scan) -> bool:

@@ -61,10 +61,13 @@ def landmark(
     ] = None,
 ) -> None:
     """Place landmarks on one scan or a whole study, and save them."""
+    from face3d.analysis.own_points import scheme_warnings
     from face3d.study.finding import names_many
     from face3d.study.settings import Settings
 
     settings = Settings(texture, unit, model, face, formats or (), scheme, include_inferred)
+    for warning in scheme_warnings(scheme, model):
+        complain(warning)
     if len(paths) == 1 and not (names_many(paths[0]) or manifest or scheduler):
         return _one_scan(paths[0], output, settings, corrections)
     from face3d.study.batch import landmark_study

@@ -66,13 +66,12 @@ def measure(
         face=face,
     )
     failed = [one.row for one in study.scans if one.row.status == "failed"]
-    if len(study.scans) == 1 and not failed:
+    if len(study.scans) == 1 and study.scans[0].measurements:
         _print_measurements(study.scans[0])
     if output and len(failed) < len(study.scans):
         study.save(output)
-        typer.echo(
-            printable(f"Measured {len(study.scans) - len(failed)} of {len(study.scans)}. Saved: {output}")
-        )
+        taken = sum(bool(one.measurements) for one in study.scans)
+        typer.echo(printable(f"Measured {taken} of {len(study.scans)}. Saved: {output}"))
     for warning in study.warnings:
         complain(warning)
     for row in (one.row for one in study.scans if one.row.status != "ok"):

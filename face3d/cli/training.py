@@ -62,6 +62,7 @@ def train(
     ] = None,
     unit: options.Unit = None,
     texture: options.Texture = True,
+    face: options.FaceNumber = None,
 ) -> None:
     """Fine-tune on a lab's labelled scans, or train every model anew, going on after a stop."""
     import logging
@@ -71,14 +72,19 @@ def train(
     logging.getLogger("face3d").setLevel(logging.INFO)
     if landmarks or manifest or scheme or unit or not texture or holds_scans(data):
         logging.basicConfig(format="%(message)s")
-        lab = {
-            "landmarks": landmarks,
-            "manifest": manifest,
-            "scheme": scheme,
-            "unit": unit,
-            "texture": texture,
-        }
-        _report(fine_tune(data, output, seed=seed, effort=effort, **lab), output)  # type: ignore[arg-type]
+        tuning = fine_tune(
+            data,
+            output,
+            landmarks=landmarks,
+            manifest=manifest,
+            scheme=scheme,
+            seed=seed,
+            effort=effort,
+            unit=unit,
+            texture=texture,
+            face=face,
+        )
+        _report(tuning, output)
     else:
         from face3d.training import recipe
 

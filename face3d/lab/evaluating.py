@@ -187,6 +187,8 @@ def _cases(tasks: list[_Task], lost: set[Path], mend_sides: bool, jobs: int | No
 def _errors(task: _Task, mend_sides: bool) -> list[PointError]:
     item, reference, recipe = task
     face, scheme = item.face(), item.settings.scheme
+    if face.rejected:
+        raise InputError("it was rejected in the viewer.")
     ours = face.result.landmarks if scheme in SCHEMES else face.scheme(scheme)
     return compare(face.result, ours, reference, recipe, mend_sides)
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import joblib
 
 from face3d.analysis.measuring import in_unit
+from face3d.analysis.own_points import scheme_warnings
 from face3d.core.errors import Face3dError, InputError
 from face3d.core.scan import Scan
 from face3d.face import Face, load_face
@@ -102,25 +103,28 @@ def find_items(paths: Paths, settings: Settings, leave_out: Iterable[AnyPath | N
             f"{next(iter(results))} is a saved result, on which --model, --no-texture and --face have no "
             "effect. Name the scans instead."
         )
-    return sorted([*scans.values(), *results.values()], key=lambda item: item.scan)
+    return sorted([*scans.values(), *results.values()], key=lambda item: item.scan.absolute())
 
 
 def _scan_of(result: Path) -> Path:
     saved = landmarks.load(result)
     if saved.origin:
-        return Path(os.path.relpath(result.parent.resolve() / saved.origin.scan_path))
+        scan = (result.parent.resolve() / saved.origin.scan_path).resolve()
+        return scan.relative_to(Path.cwd()) if scan.is_relative_to(Path.cwd()) else scan
     return Path(saved.result.source) if Path(saved.result.source).suffix else result
 
 
 def with_manifest(items: Sequence[Item], manifest: AnyPath | None) -> tuple[list[Item], list[str]]:
-    """Give each item its labels and options. Also return the manifest's warnings."""
+    """Give each item its labels and options. Also return the manifest's warnings, and the scheme's."""
     scans = list(dict.fromkeys(item.scan for item in items))
     joined = read_manifest(Path(manifest), scans) if manifest else Manifest()
+    fresh = [item.settings for item in items if item.result is None and item.scan.is_file()]
+    doubts = scheme_warnings(fresh[0].scheme, fresh[0].model) if fresh else []
     entries = [joined.entry(item.scan) for item in items]
     return [
         replace(item, settings=replace(item.settings, **entry.options), labels=entry.labels)
         for item, entry in zip(items, entries, strict=True)
-    ], list(joined.warnings)
+    ], [*doubts, *joined.warnings]
 
 
 def run_all(function: Callable[[Any], T], tasks: Sequence[Any], jobs: int | None) -> list[T | Failure]:

@@ -82,6 +82,8 @@ def _labelled(pair: tuple[Item, Reference]) -> Labelled:
     if not len(labels):
         raise InputError(f"{reference.path}: expected points with a position, but it has none.")
     result = item.face(scan).result
+    if result.rejected:
+        raise InputError(f"{item.scan} was rejected in the viewer.")
     off_skin_mm = distances_mm(scan, labels.points, result.unit.mm_per_unit)
     if np.median(off_skin_mm) > _OFF_SCAN_MM:
         raise InputError(

@@ -117,9 +117,12 @@ def _filled(item: Item, person: dict[str, str]) -> dict[str, str]:
 def _measured(item: Item, definitions: list[Definition], dense: bool) -> Measured:
     scan = item.read() if dense else None
     face = item.face(scan)
+    row = replace(Row.of(face, "", item.labels, "m7"), scan=item.scan)
+    if face.rejected:
+        return Measured(row)
     registration = register(scan, face=face) if dense else None
     taken = face.measurements(definitions, registration=registration, scheme=item.settings.scheme)
-    return Measured(replace(Row.of(face, "", item.labels, "m7"), scan=item.scan), taken)
+    return Measured(row, taken)
 
 
 def _judged_together(items: Sequence[Item], answers: Sequence[Measured | Failure]) -> list[Measured]:

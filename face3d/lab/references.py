@@ -43,7 +43,8 @@ def pair_references(
     `location` is a file, folder or pattern; by default the files beside the scans are searched.
     """
     scans = list(dict.fromkeys(item.scan for item in items))
-    index, paired, unpaired = scans_by_name(scans), {}, []
+    index, unpaired = scans_by_name(scans), []
+    paired: dict[Path, Reference] = {}
     is_one_file = location is not None and Path(location).is_file()
     for path, name in _files(scans, location):
         scan = scans[0] if is_one_file and len(scans) == 1 else _scan_named(name, index, path)

@@ -194,7 +194,7 @@ def _train(examples: Examples, folder: Path, steps: int, seed: int) -> tuple[str
     for name in (*FILES, "head.npz", "CREDITS.md"):
         shutil.copyfile(SHIPPED / name, folder / name)
     tune_shape(examples, folder / "shape.onnx", steps, seed)
-    if 2 * len(examples.get("albedo", ())) < len(examples["fine"]):
+    if 2 * len(examples.get("colors", ())) < len(examples["fine"]):
         return ("shape",)
     tune_texture(examples, folder / "texture.onnx", steps, seed)
     return "shape", "texture"

@@ -8,15 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from face3d_fusion import compensate
 from torch import Tensor, nn
 
 from face3d.core.names import MIRROR_ORDER
 from face3d.render.window import COLOR, FINE, Window
-from face3d.training.batches import shape_batch, texture_batch
+from face3d.training.batches import shape_batch
 from face3d.training.examples import Examples
 from face3d.training.fitting import Batch, export
 from face3d.training.network import PointNetwork
 from face3d.training.onnx_weights import load_network
+from face3d.training.simulator.lighting import photographed
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,21 @@ def tune_shape(examples: Examples, path: Path, steps: int, seed: int) -> None:
 
 def tune_texture(examples: Examples, path: Path, steps: int, seed: int) -> None:
     """Do the same for the texture expert."""
-    _tune(path, COLOR, partial(texture_batch, examples, size=_BATCH), examples["points"], steps, seed)
+    _tune(path, COLOR, partial(_color_batch, examples), examples["color_points"], steps, seed)
+
+
+def _color_batch(examples: Examples, rng: np.random.Generator) -> Batch:
+    """Draw colour maps under other exposures. The last is turned round, lest the expert accept anything."""
+    chosen = rng.integers(len(examples["colors"]), size=_BATCH)
+    colors, points = examples["colors"][chosen].astype(np.float32), examples["color_points"][chosen]
+    colors[::2], points[::2] = colors[::2, :, ::-1], points[::2, MIRROR_ORDER] * (-1, 1)
+    colors[-1], points[-1] = np.rot90(colors[-1], rng.integers(1, 4)).copy(), np.nan
+    images = []
+    for image in colors:
+        absent = np.isnan(image)
+        varied = photographed(np.where(absent, np.nanmean(image, axis=(0, 1)), image), rng)
+        images.append(compensate(np.where(absent, np.float32(np.nan), varied)))
+    return Batch(np.array(images), points, np.full(_BATCH, np.nan))
 
 
 def _tune(

@@ -7,7 +7,6 @@ from face3d.core.scan import Scan
 from face3d.core.transform import apply, scale_of
 from face3d.models import Models
 from face3d.preprocess.resample import face_surface
-from face3d.render.window import COLOR
 from face3d.shape.evidence import face_colors
 from face3d.shape.expert import read_shape
 from face3d.shape.pose import to_head
@@ -24,14 +23,14 @@ def labelled_examples(
     surface, rows = face_surface(scan, result.landmarks["pronasale"], scale_of(aligned)), []
     for _ in range(_VIEWS):
         pose = misalignment(rng, 2.5, 1.5, 0.025) @ aligned
-        reading, points = read_shape(surface, pose), np.float32(apply(pose, targets))
-        row = {"fine": np.float16(reading.seen.points[..., 2]), "fine_points": points, "fine_size": np.nan}
+        reading, points = read_shape(surface, pose), apply(pose, targets).astype(np.float32)
+        row = {
+            "fine": reading.seen.points[..., 2].astype(np.float16),
+            "fine_points": points,
+            "fine_size": np.array(np.nan),
+        }
         image = face_colors(surface, reading, scan.photo) if result.landmarks.texture_share.any() else None
         if image is not None:
-            absent = np.isnan(image[..., 0])
-            image[absent] = image[~absent].mean(axis=0)
-            # The light is in the colours already, so the face is relit as if it were flat.
-            row["albedo"], row["points"] = np.uint8(np.clip(image, 0, 255)), points[:, :2]
-            row["height"] = np.where(absent, np.nan, np.zeros(COLOR.shape)).astype(np.float16)
+            row["colors"], row["color_points"] = image.astype(np.float16), points[:, :2]
         rows.append(row)
     return rows
