@@ -85,7 +85,7 @@ def test_every_output_flags_unseen_points_and_holds_back_doubtful_millimetres(re
 def test_a_rejected_result_is_not_measured_and_counts_as_a_miss(results, tmp_path):
     face = face3d.load_face(results / "b.json")
     face3d.Face(replace(face.result, rejected=True)).save(results / "b.json")
-    rejected = face3d.measure_study(results, jobs=2).scans[1]
+    rejected = face3d.measure_study(results).scans[1]
     assert rejected.row.status == "rejected" and not rejected.measurements
     reference = write_points(tmp_path / "b.csv", {"nasion": face["nasion"]})
     assert "rejected" in face3d.evaluate(results / "b.json", reference).cases[0].miss
