@@ -42,7 +42,9 @@ def show_face(face: Face, source: Any, reference: str | PathLike | None) -> Face
         case = review.open(0)
     for line in review.warnings or [f"Saved: {path}" for path in review.saved]:
         print(f"face3d: {line}", file=sys.stderr)
-    return case.face or face
+    shown = case.face or face
+    shown._file, shown._found_in, shown._relief = face._file, face._found_in, face._relief
+    return shown
 
 
 def _surface(face: Face, source: Any) -> Any:
