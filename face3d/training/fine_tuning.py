@@ -42,7 +42,7 @@ def _color_batch(examples: Examples, rng: np.random.Generator) -> Batch:
     chosen = rng.integers(len(examples["colors"]), size=_BATCH)
     colors, points = examples["colors"][chosen].astype(np.float32), examples["color_points"][chosen]
     colors[::2], points[::2] = colors[::2, :, ::-1], points[::2, MIRROR_ORDER] * (-1, 1)
-    colors[-1], points[-1] = np.rot90(colors[-1], rng.integers(1, 4)).copy(), np.nan
+    colors[-1], points[-1] = np.rot90(colors[-1], int(rng.integers(1, 4))).copy(), np.nan
     images = []
     for image in colors:
         absent = np.isnan(image)

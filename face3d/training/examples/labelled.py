@@ -24,7 +24,7 @@ def labelled_examples(
     for _ in range(_VIEWS):
         pose = misalignment(rng, 2.5, 1.5, 0.025) @ aligned
         reading, points = read_shape(surface, pose), apply(pose, targets).astype(np.float32)
-        row = {
+        row: Examples = {
             "fine": reading.seen.points[..., 2].astype(np.float16),
             "fine_points": points,
             "fine_size": np.array(np.nan),
