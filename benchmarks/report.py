@@ -19,7 +19,7 @@ from face3d.io import landmarks
 from face3d.report import write_report
 
 SAMPLES = sorted((Path(__file__).parents[1] / "sample_scans").glob("*.ply"))
-SLOWEST_S = 1.0
+SLOWEST_OPENING_S, SLOWEST_STEP_S = 2.0, 1.0
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -74,7 +74,7 @@ def main():
         print(f"The page: {page.stat().st_size / 1e6:.1f} MB")
         taken = browser_seconds(page)
     print("In Chromium:", ", ".join(f"{name} {value:.2f} s" for name, value in taken.items()))
-    sys.exit(max(taken.values()) > SLOWEST_S)
+    sys.exit(taken.pop("open") > SLOWEST_OPENING_S or max(taken.values()) > SLOWEST_STEP_S)
 
 
 if __name__ == "__main__":

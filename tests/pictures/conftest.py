@@ -1,12 +1,16 @@
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 
 import face3d
 from face3d.io.sheets import csv_text
 from face3d.report import write_report
+from face3d.study import batch
+from face3d.study.workers import Workers
 
 SAMPLES = Path(__file__).parents[2] / "sample_scans"
 MARKUP_NAME = "<img src=x onerror=alert(1)>"
@@ -26,8 +30,10 @@ def finished_study(tmp_path_factory):
     np.savetxt(scans / "board.xyz", grid)
     labels = [("secret_adult", "secret_subject", 30), (MARKUP_NAME, MARKUP_LABEL, 9), ("infant", "s3", 0.5)]
     (root / "people.csv").write_text(csv_text([("file", "subject", "age"), *labels]))
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, joblib.parallel_config("threading"):
         patch.chdir(root)
+        # Threads, because starting a process would take longer than the whole study.
+        patch.setattr(batch, "local_workers", lambda count: nullcontext(Workers(count, MemoryError)))
         face3d.landmark_study("scans", "<u>secret_results", manifest="people.csv", jobs=1)
     write_report(root / "<u>secret_results")
     return root / "<u>secret_results"
