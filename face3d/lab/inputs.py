@@ -15,12 +15,12 @@ from face3d.core.errors import Face3dError, InputError
 from face3d.core.scan import Scan
 from face3d.face import Face, load_face
 from face3d.io import files, landmarks
-from face3d.io.landmarks import native
 from face3d.io.scans import is_scan_file, read_scan
 from face3d.study import job
 from face3d.study.batch import with_progress
 from face3d.study.finding import files_at
 from face3d.study.manifest import Manifest, read_manifest
+from face3d.study.opening import is_result
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure, local_workers
 
@@ -60,14 +60,6 @@ class Item:
         return Face(
             in_unit(replace(load_face(self.result).result, source=str(self.scan)), self.settings.unit)
         )
-
-
-def is_result(path: Path) -> bool:
-    """Tell whether a file is one that `face3d landmark` saves for a scan."""
-    if path.suffix.lower() != ".json" or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return f'"{native.FORMAT}"'.encode() in file.read(4096)
 
 
 def _as_paths(paths: Paths) -> list[Path]:

@@ -16,9 +16,10 @@ from face3d.io import files
 from face3d.io.landmarks import read_specimens
 from face3d.io.landmarks.formats import FORMATS
 from face3d.io.scans import is_scan_file
-from face3d.lab.inputs import AnyPath, Item, is_result
+from face3d.lab.inputs import AnyPath, Item
 from face3d.study.finding import files_at
 from face3d.study.manifest import name_key, scans_by_name
+from face3d.study.opening import is_result
 
 _SUFFIX = "|".join(re.escape(entry.suffix) for entry in FORMATS.values())
 _ENDING = re.compile(rf"(?i)({_SUFFIX})$")

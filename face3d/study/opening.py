@@ -63,7 +63,7 @@ def result_files(path: Path) -> list[Path]:
     """Return face3d's JSON files in a folder at any depth, or the path itself if it is one."""
     found = sorted(path.rglob("*.json")) if path.is_dir() else [path]
     shown = (file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts))
-    return [file for file in shown if file.suffix == ".json" and file.is_file() and _is_result(file)]
+    return [file for file in shown if is_result(file)]
 
 
 def _holds_results(path: Path) -> bool:
@@ -73,9 +73,12 @@ def _holds_results(path: Path) -> bool:
     return record_path(path).is_file() or any(map(result_files, path.glob("*.json")))
 
 
-def _is_result(path: Path) -> bool:
+def is_result(path: Path) -> bool:
+    """Tell whether a file is one that `face3d landmark` saves for a scan."""
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
     with path.open("rb") as file:
-        return f'"{native.FORMAT}"'.encode() in file.read(256)
+        return f'"{native.FORMAT}"'.encode() in file.read(4096)
 
 
 def _study_folder(path: Path) -> Path:
