@@ -97,8 +97,8 @@ def _search_and_texture(shop: Workshop) -> None:
     shop.save(
         shop.output / "nose.npz", lambda: fit_classifier(peaks["peak"], peaks["is_nose"], (96, 32), 12, 0.02)
     )
-    _texture_expert(shop)
     _locator(shop)
+    _texture_expert(shop)
 
 
 def _locator(shop: Workshop) -> None:
@@ -123,10 +123,10 @@ def _locator(shop: Workshop) -> None:
 
 
 def _texture_expert(shop: Workshop) -> None:
-    from face3d.training.batches import texture_batch
     from face3d.training.fitting import export, fit, new_network
+    from face3d.training.texture_batches import texture_batch
 
-    examples = load_examples(shop.chunks("textures", texture_examples, 12000), "albedo", "height", "points")
+    examples = load_examples(shop.chunks("textures", texture_examples, 9000), "albedo", "height", "points")
     network = new_network(shop.seed, COLOR, 4, (16, 32, 48, 64), shop.data().model.mean_landmarks[:, :2], 12)
     fit(network, partial(texture_batch, examples), shop.amount(7000), shop.seed, shop.work / "texture.pt")
     export(network, (4, *COLOR.shape), shop.output / "texture.onnx")

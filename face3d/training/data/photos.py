@@ -45,6 +45,8 @@ _BROWS = {
 }
 # Eyes, nose, lips and outline follow the mesh. Brows are left free, since they differ on one skull.
 _FOLLOWED = np.r_[18:34, 51:56, 57:71, 87:99, 104:115, 125:134, 177]
+# The portraits mark the outer end of the eye's white. The lids meet this much farther out.
+_WHITE_ENDS_SHORT_MM = 1.8
 _FRONT = Window(400, 400, 0.5, 100.0)
 
 
@@ -102,6 +104,9 @@ def _places_on_model(labels: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     )
     named = _named(mean, _PAIRED)
     targets = landmarks[[INDEX[name] for name in named], :2]
+    for number, name in enumerate(named):
+        if name.startswith("exocanthion"):
+            targets[number, 0] -= np.sign(targets[number, 0]) * _WHITE_ENDS_SHORT_MM
     return RBFInterpolator(list(named.values()), targets, smoothing=1e-6)(mean[_FOLLOWED])
 
 

@@ -19,7 +19,7 @@ _DOUBLE = COLOR.finer(2)
 
 
 def texture_examples(data: TrainingData, rng: np.random.Generator, people: int) -> Examples:
-    """Return unlit colours, heights and points. One in five is a portrait; the rest are simulated."""
+    """Return unlit colours, heights and points. One in four is a portrait; the rest are simulated."""
     rows = []
     for _ in range(people):
         person = draw_person(data.model, rng)
@@ -32,7 +32,7 @@ def texture_examples(data: TrainingData, rng: np.random.Generator, people: int) 
         rows.append(
             {"albedo": albedo, "height": height, "points": np.float32(apply(pose, person.landmarks)[:, :2])}
         )
-        if rng.random() < 0.25:
+        if rng.random() < 0.33:
             albedo, points = _warped(
                 data.portraits[rng.integers(len(data.portraits))], data.model.mean_landmarks, rng
             )

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from face3d.core.errors import InputError
-from face3d.core.names import INDEX
+from face3d.core.names import INDEX, indices
 from face3d.dense.anatomy import BROWS
 from face3d.dense.head_model import HeadModel, Material
 from face3d.training.simulator import deformities
@@ -115,10 +115,10 @@ def draw_person(model: HeadModel, rng: np.random.Generator, traits: Traits | Non
     darkness = max(rng.uniform(-0.8, 1), 0) if traits.darkness is None else traits.darkness
     colors[model.material == Material.SKIN] *= _DARKEST_TINT**darkness
     colors[model.material == Material.EYE] *= rng.uniform(0.55, 1.05)
-    colors[model.material == Material.MOUTH] += (
-        rng.random() ** 2 * 0.8 * (_WET_PINK - colors[model.material == Material.MOUTH])
-    )
     person = Person(vertices, colors, model.material, landmarks(vertices))
+    inside, lips = model.material == Material.MOUTH, person.landmarks[indices("stomion_"), 1]
+    colors[inside] += rng.random() ** 2 * 0.8 * (_WET_PINK - colors[inside])
+    colors[inside] *= np.clip((lips[0] - lips[1]) / 5, 0.2, 1)  # little light passes between close lips
     bearded = stage > 1.8 and rng.random() < 0.2 if traits.beard is None else traits.beard
     return (_with_beard(person, rng) if bearded else person).scaled(size)
 
