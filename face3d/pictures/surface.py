@@ -13,7 +13,7 @@ from face3d.core.transform import scale_of
 from face3d.pictures.views import View
 from face3d.preprocess.depth import frame_points, surface_around
 from face3d.preprocess.resample import face_surface, spacing_of
-from face3d.render.color_map import _paint
+from face3d.render.color_map import paint_texture
 from face3d.render.height_map import Surface
 from face3d.render.projection import project_photo
 from face3d.render.raster import Raster, rasterise, to_screen
@@ -116,7 +116,7 @@ def _mesh(surface: Surface, screen: np.ndarray, view: View, window: Window, colo
     unknown = np.full(normals.shape, np.nan, np.float32)
     colors = unknown if scan.colors is None else raster.blend(scan.triangles, scan.colors)
     if scan.texture:
-        _paint(colors, scan.texture, raster)
+        paint_texture(colors, scan.texture, raster)
     return raster.height, normals, colors
 
 

@@ -40,7 +40,7 @@ def color_map(surface: Surface, scan_to_head: np.ndarray, window: Window = COLOR
     if scan.colors is not None:
         np.copyto(image, raster.blend(scan.triangles, scan.colors), where=raster.triangle[..., None] >= 0)
     if scan.texture is not None:
-        _paint(image, scan.texture, raster)
+        paint_texture(image, scan.texture, raster)
     return cv2.resize(image, window.shape[::-1], interpolation=cv2.INTER_AREA)
 
 
@@ -50,7 +50,8 @@ def look_up(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return cv2.remap(image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _paint(image: np.ndarray, texture: Texture, raster: Raster) -> None:
+def paint_texture(image: np.ndarray, texture: Texture, raster: Raster) -> None:
+    """Write a texture's colours into an (H, W, 3) image, at the pixels that show its triangles."""
     uv = np.nan_to_num(raster.blend(texture.triangle_uv, texture.uv))
     source = np.where(raster.triangle >= 0, texture.triangle_image[raster.triangle], -1)
     uv_steps = np.hypot(np.diff(uv[..., 0], append=0), np.diff(uv[..., 1], append=0))

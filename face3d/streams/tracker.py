@@ -57,7 +57,7 @@ class Tracker:
             or self._since_search >= (4 if recent_loss else _FRAMES_BETWEEN_SEARCHES)
         ):
             self._search(frame)
-        return [Face(track.result(frame)) for track in self._followed]
+        return [Face(track.result(frame), frame) for track in self._followed]
 
     def _advance_clock(self, stamp: float | None) -> None:
         """Keep a clock that only goes forward, whether frames have no times, equal ones, or start again."""

@@ -71,3 +71,11 @@ def test_points_are_never_drawn_on_a_surface_that_is_not_theirs(sample_scan, unn
     assert shown(face) == "outlines"
     path.write_text("no scan")
     assert shown(face) == "outlines"
+
+
+def test_found_and_tracked_faces_show_their_surface(sample_scan, sample_frame, frame_face):
+    scan = replace(sample_scan, name="scan")
+    assert shown(face3d.landmark(scan)) == "skin"
+    assert shown(face3d.landmark(scan.vertices.tolist())) == "clay"
+    assert shown(frame_face) == "skin"
+    assert shown(face3d.Tracker().update(sample_frame)[0]) == "skin"
