@@ -15,8 +15,7 @@ from face3d.core.scan import Scan
 from face3d.core.units import Unit
 from face3d.io import files
 from face3d.io.landmarks import SlicerSpace
-from face3d.io.scans.files import _read
-from face3d.io.scans.folder import Folder
+from face3d.io.scans import read_with_companions
 from face3d.study.settings import Settings
 
 
@@ -63,7 +62,7 @@ def read_and_work(job: Job) -> tuple[Scan, Done]:
         raise InputError(f"{job.scan}: expected a scan, but there is no such file. Check the path.")
     # Taken first, so that a scan which changes meanwhile is done again next time.
     scan_checksum = files.checksum(job.scan)
-    scan, companions = _read_with_companions(job.scan)
+    scan, companions = read_with_companions(job.scan)
     inputs_checksum = _inputs_checksum(job, [scan_checksum, *sorted(map(files.checksum, companions))])
     clicks, result = job.clicks if job.clicked_checksum == scan_checksum else (), None
     if inputs_checksum != job.done_checksum:
@@ -83,12 +82,6 @@ def landmark(scan: Scan, settings: Settings) -> Result:
     return face3d.landmark(
         scan, texture=settings.texture, unit=settings.unit, model=settings.model, face=settings.face
     ).result
-
-
-def _read_with_companions(path: Path) -> tuple[Scan, set[Path]]:
-    """Do the work of `read_scan` and `companion_files` with one parse, which can cost more than the rest."""
-    folder = Folder(path)
-    return _read(folder), {folder.location(member) for member in folder.found}
 
 
 def _inputs_checksum(job: Job, file_checksums: list[str]) -> str:

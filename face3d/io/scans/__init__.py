@@ -1,6 +1,6 @@
 """Scans from files and from other libraries' objects. The formats are listed in docs/scan-formats.md."""
 
-from face3d.io.scans.files import companion_files, is_scan_file, read_scan
+from face3d.io.scans.files import companion_files, is_scan_file, read_scan, read_with_companions
 from face3d.io.scans.objects import as_scan
 from face3d.io.scans.ply_writer import ply_bytes, write_ply
 from face3d.io.scans.range_image import read_range_image
@@ -12,5 +12,6 @@ __all__ = [
     "ply_bytes",
     "read_range_image",
     "read_scan",
+    "read_with_companions",
     "write_ply",
 ]

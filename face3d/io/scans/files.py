@@ -72,6 +72,12 @@ def read_scan(path: str | os.PathLike[str]) -> Scan:
     return _read(Folder(Path(path)))
 
 
+def read_with_companions(path: Path) -> tuple[Scan, set[Path]]:
+    """Do the work of `read_scan` and `companion_files` with one parse."""
+    folder = Folder(path)
+    return _read(folder), {folder.location(member) for member in folder.found}
+
+
 def companion_files(path: str | os.PathLike[str]) -> list[Path]:
     """Return the material, buffer and image files that a scan uses; for a broken scan, those found so far."""
     folder = Folder(Path(path))
