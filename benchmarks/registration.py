@@ -112,6 +112,7 @@ def correspondence(simulator, people):
         sides.append(lengths(registration.landmarks.points - true_sides) / registration.landmarks.sigma_mm)
         seen.append(registration.landmarks.visible)
     print(f"simulated, {len(errors)} of {people} people found: {np.mean(by_area):.2f} mm weighted by area")
+    print(f"  median person {np.median(errors):.2f} mm, worst {np.max(errors):.2f} mm")
     for stem in dict.fromkeys(name[:-2] for name in SIDE_POINTS):
         columns = np.char.startswith(SIDE_POINTS, stem)
         for label, mask in (("seen", columns & np.array(seen)), ("inferred", columns & ~np.array(seen))):

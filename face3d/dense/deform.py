@@ -5,16 +5,19 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from face3d.core.errors import InputError
 from face3d.dense.mesh import FOLD_DEGREES, lengths
 from face3d.dense.target import Target
 from face3d.dense.template import Template
 
-# How far the scan is looked for, in millimetres, and how many times each round's moves are smoothed.
-_ROUNDS = ((4.0, 12), (3.0, 4), (2.0, 1))
+# Each round's reach in millimetres on the cheeks, where it climbs a lump; its reach elsewhere, where a far
+# surface is hair or the wrong lip; and how many times its moves are smoothed.
+_ROUNDS = ((7.0, 3.0, 12), (7.0, 2.5, 4), (6.0, 2.0, 2), (4.0, 1.5, 1))
 #: A vertex with no scan this near, once the mesh has settled, is not covered.
 COVERED_WITHIN_MM = 1.5
 # Folds are opened well before they count as such, so that rounding in a file makes none.
 _CREASE_DEGREES = FOLD_DEGREES - 10
+_MOST_ATTEMPTS = 60
 
 
 @cache
@@ -28,8 +31,11 @@ def _averaging(template: Template) -> csr_array:
 def deform(template: Template, target: Target, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the (V, 3) vertices moved onto the target, and the (V,) mask of those that it covers."""
     topology, averaging = template.topology, _averaging(template)
-    for reach, passes in _ROUNDS:
-        match = target.match(vertices, topology.normals(vertices), reach)
+    _, y, z = template.vertices.T
+    cheeks = (template.areas > 5) & (y < 25) & (y > -70) & (z > -80)  # The mesh is finer around features.
+    for far, near, passes in _ROUNDS:
+        match = target.match(vertices, topology.normals(vertices), far)
+        reach = np.where(cheeks, far, near)
         trust = match.found * np.maximum(1 - (lengths(match.offsets) / reach) ** 2, 0) ** 2
         moves = np.column_stack([match.offsets * trust[:, None], trust])
         for _ in range(passes):
@@ -45,10 +51,10 @@ def deform(template: Template, target: Target, vertices: np.ndarray) -> tuple[np
 def unfolded(template: Template, vertices: np.ndarray) -> np.ndarray:
     """Open any folds by evening out how far the vertices around them have moved from the template."""
     topology, moves = template.topology, vertices - template.vertices
-    for attempt in range(1, 60):
+    for attempt in range(1, _MOST_ATTEMPTS + 1):
         folded = topology.folded(template.vertices + moves, _CREASE_DEGREES)
         if len(folded) == 0:
-            break
+            return template.vertices + moves
         near = np.zeros(len(vertices), bool)
         near[topology.triangles[folded]] = True
         for _ in range(attempt // 4):
@@ -57,7 +63,7 @@ def unfolded(template: Template, vertices: np.ndarray) -> np.ndarray:
         averaging = _averaging(template)[region]
         for _ in range(attempt):
             moves[region] = averaging @ moves
-    return template.vertices + moves
+    raise InputError("Expected a face that the template fits without folding. Check the landmarks.")
 
 
 def _landed(template: Template, vertices: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-_ROUNDS, _SPARE_COMPONENTS = 15, 10
+_SPARE_COMPONENTS = 10
+# How many components predict the gaps in each round. Were all let in at once, the later ones would learn the
+# pattern of the gaps and keep it.
+_PREDICTORS = np.repeat([1, 2, 4, 8], [10, 5, 5, 5])
 
 
 class Components(NamedTuple):
@@ -22,10 +25,9 @@ def gappy_pca(rows: np.ndarray, known: np.ndarray, count: int) -> Components:
     components are found again. Each round is also one step of subspace iteration, so time is linear in N.
     """
     filled = np.where(known, rows, 0.0)
-    # With as many components as rows, any filling would fit, and none would be learnt.
-    predictors = min(count, len(rows) // 3)
     left = np.random.default_rng(0).standard_normal((len(rows), min(len(rows), count + _SPARE_COMPONENTS)))
-    for _ in range(_ROUNDS):
+    # With as many predictors as rows, any filling would fit, and none would be learnt.
+    for predictors in np.minimum(_PREDICTORS, len(rows) // 3):
         basis = np.linalg.qr(filled.T @ left)[0]
         left, spread, turn = np.linalg.svd(filled @ basis, full_matrices=False)
         components, total = turn @ basis.T, np.vdot(filled, filled) + 1e-300

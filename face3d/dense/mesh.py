@@ -66,9 +66,9 @@ class Topology:
         return ((self._sides + self._sides.T) > 0).astype(float).tocsr()
 
     @cached_property
-    def rim(self) -> np.ndarray:
-        """The (V,) mask of the vertices on an outer edge or around an opening."""
-        return self.neighbours.sum(axis=1) > self._corners.sum(axis=1)
+    def rims(self) -> np.ndarray:
+        """The (V,) number of times that the outer edge or an opening's passes through each vertex."""
+        return self.neighbours.sum(axis=1) - self._corners.sum(axis=1)
 
     @cached_property
     def hinges(self) -> np.ndarray:

@@ -79,7 +79,7 @@ class Registration:
         """Tragion, zygion and gonion, each right then left; not visible unless the scan covers them."""
         to_template = scan_to_template(self.face)
         weights = side_weights(load_template(), apply(to_template, self.vertices))
-        seen = weights @ self.covered > 0.75
+        seen = weights @ self.covered > 0.5
         sigma = np.array([SIGMA_MM[name[:-2]] for name in SIDE_POINTS])
         size = self.face.mm_per_unit / scale_of(to_template)
         points = Landmarks.from_points(SIDE_POINTS, weights @ self.vertices, seen)

@@ -14,8 +14,8 @@ _ARCH_MM, _FLAT_MM = (12.0, 8.0, 14.0), 0.4
 # The head widens all the way to the ear, so "lateral" leans forward, as a caliper's does.
 _LATERAL = np.array([1.0, 0.0, 0.2])
 
-#: Root mean square errors on simulated adults, where the scan covers the point and where it does not.
-SIGMA_MM = {"tragion": (3.0, 5.0), "zygion": (4.0, 5.0), "gonion": (3.0, 5.0)}
+#: Root mean square errors on simulated people at the template's size, for a covered point and another.
+SIGMA_MM = {"tragion": (3.8, 5.0), "zygion": (3.0, 4.0), "gonion": (3.8, 5.0)}
 
 
 def side_weights(template: Template, upright: np.ndarray) -> np.ndarray:

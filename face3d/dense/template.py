@@ -100,8 +100,7 @@ def template_of(model: HeadModel) -> Template:
     wanted = _within_outline(skin) & ~_lining(skin, whole, model.mean_landmarks)
     triangles = whole.triangles[wanted[whole.triangles].all(axis=1)]
     triangles = np.delete(triangles, Topology(triangles, _SURROUND).folded(skin, _TUCK_DEGREES), axis=0)
-    piece = connected_components(Topology(triangles, _SURROUND).neighbours)[1]
-    triangles = triangles[piece[triangles[:, 0]] == np.bincount(piece).argmax()]
+    triangles = _largest_sheet(triangles)
     kept = np.unique(triangles)
     ages = model.groups.mean(axis=1)[:, kept]
     return Template(
@@ -115,6 +114,15 @@ def template_of(model: HeadModel) -> Template:
     )
 
 
+def _largest_sheet(triangles: np.ndarray) -> np.ndarray:
+    """Leave out scraps, and the slivers that would join two stretches of rim at one vertex."""
+    while (pinched := Topology(triangles, _SURROUND).rims > 1).any():
+        triangles = triangles[~pinched[triangles].any(axis=1)]
+    hinges = Topology(triangles, _SURROUND).hinges
+    piece = connected_components(csr_array((np.ones(len(hinges)), hinges.T), (len(triangles),) * 2))[1]
+    return triangles[piece == np.bincount(piece).argmax()]
+
+
 def _within_outline(skin: np.ndarray) -> np.ndarray:
     """Select the face, and the strip beside it that reaches the front of the ear and the angle of the jaw."""
     _, y, z = skin.T
@@ -124,10 +132,11 @@ def _within_outline(skin: np.ndarray) -> np.ndarray:
 
 def _lining(skin: np.ndarray, topology: Topology, landmarks: np.ndarray) -> np.ndarray:
     """Select the insides of the lips and lids, which no scanner sees."""
+    rim = topology.rims > 0
     rings, _, nearest_rim = dijkstra(
-        topology.neighbours, indices=np.flatnonzero(topology.rim), min_only=True, return_predecessors=True
+        topology.neighbours, indices=np.flatnonzero(rim), min_only=True, return_predecessors=True
     )
-    rims = topology.neighbours * topology.rim * topology.rim[:, None]
+    rims = topology.neighbours * rim * rim[:, None]
     rims.eliminate_zeros()
     opening = connected_components(rims)[1][nearest_rim]
     shown = KDTree(skin).query(landmarks[[INDEX[name] for name in _OPENINGS]])[1]

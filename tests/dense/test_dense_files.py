@@ -1,0 +1,131 @@
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import face3d
+from face3d import InputError
+from face3d.io.scans import read_scan, write_ply
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+def test_a_saved_registration_comes_back_whole(head, tmp_path):
+    saved = head.registration
+    for suffix in (".npz", ".ply", ".csv"):
+        saved.save(tmp_path / f"a{suffix}")
+    loaded, mesh = face3d.load_registration(tmp_path / "a.npz"), read_scan(tmp_path / "a.ply")
+    assert np.array_equal(loaded.vertices, saved.vertices) and np.array_equal(loaded.covered, saved.covered)
+    assert loaded.landmarks.points == pytest.approx(saved.landmarks.points, abs=1e-3)
+    assert mesh.vertices == pytest.approx(saved.vertices, abs=1e-4)
+    assert np.array_equal(mesh.triangles, saved.triangles)
+    assert np.array_equal(mesh.colors[:, 0] > 128, saved.covered)
+    assert [row["covered"] == "1" for row in rows(tmp_path / "a.csv")] == saved.covered.tolist()
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"version": 2}, "a newer face3d"),
+        ({"triangles": np.zeros((4, 3), int)}, "another template"),
+        ({"vertices": np.full((6116, 3), np.nan)}, "not finite"),
+        ({"face": np.frombuffer(b"{}", np.uint8)}, "cannot be read"),
+        ({"covered": np.array([{}])}, "cannot be read"),
+        ({"extra": np.zeros(40 * 2**20, np.uint8)}, "more than 32 MB"),
+    ],
+)
+def test_an_altered_file_is_refused(head, tmp_path, changed, message):
+    head.registration.save(tmp_path / "a.npz")
+    np.savez(tmp_path / "b.npz", **dict(np.load(tmp_path / "a.npz")) | changed)
+    with pytest.raises(InputError, match=message):
+        face3d.load_registration(tmp_path / "b.npz")
+
+
+def test_other_files_are_neither_read_nor_replaced(head, tmp_path):
+    (tmp_path / "mine.npz").write_text("mine")
+    np.savez(tmp_path / "other.npz", a=1)
+    for name, message in (
+        ("mine.npz", "cannot be read"),
+        ("other.npz", "lacks"),
+        ("none.npz", "no such file"),
+    ):
+        with pytest.raises(InputError, match=message):
+            face3d.load_registration(tmp_path / name)
+    with pytest.raises(InputError, match="not overwritten"):
+        head.registration.save(tmp_path / "mine.npz")
+    with pytest.raises(InputError, match=r"ends in \.npz, \.ply or \.csv"):
+        head.registration.save(tmp_path / "a.obj")
+    with pytest.raises(InputError, match="positive distance"):
+        face3d.asymmetry(head.registration).save(tmp_path / "a.ply", range_mm=0)
+
+
+def test_a_study_is_registered_and_compared(command, head):
+    for visit, scan in (("before", head.scan), ("after", head.swollen(3))):
+        Path("scans", visit).mkdir(parents=True)
+        write_ply(f"scans/{visit}/a.ply", scan)
+    Path("scans/broken.ply").write_text("ply")
+    status, output, errors = command("register", "scans", "--points", "--face", 0)
+    assert (
+        status == 1
+        and "Registered 2 of 3" in output
+        and "failed: scans/broken.ply" in errors.replace("\\", "/")
+    )
+    assert face3d.read_landmarks("registered/before/a.points.csv")["gonion_l"] == pytest.approx(
+        head.registration["gonion_l"], abs=0.3
+    )
+    assert len(read_scan("registered/after/a.cleaned.ply").vertices) < len(head.scan.vertices)
+
+    assert command("compare", "change", "registered/before", "registered/after")[::2] == (0, "")
+    distances = [float(row["distance_mm"] or 0) for row in rows("comparison/before_a-to-after_a.change.csv")]
+    assert max(distances) == pytest.approx(3, abs=0.3)
+    red, _, blue = read_scan("comparison/before_a-to-after_a.change.ply").colors[np.argmax(distances)]
+    assert red > 150 > blue
+
+    assert command("compare", "asymmetry", "registered")[0] == 0
+    scores = {row["scan"]: float(row["score_mm"]) for row in rows("comparison/asymmetry.csv")}
+    assert scores["before/a"] == pytest.approx(face3d.asymmetry(head.registration).score_mm, abs=0.05)
+    assert command("compare", "cohort", "registered")[0] == 0
+    assert len(rows("comparison/scores.csv")) == 2 and len(rows("comparison/mean.csv")) == len(head.truth)
+
+    assert "expected one face, but found 2" in command("compare", "change", "registered", "registered")[2]
+    assert "no effect" in command("compare", "cohort", "registered", "--no-texture")[2]
+    assert "it is a file" in command("register", "scans", "-o", "scans/broken.ply")[2]
+
+
+def test_a_saved_results_corrections_reach_the_registration(command, head):
+    write_ply("a.ply", head.scan)
+    x, y, z = head.registration.face["cheilion_l"] + (3, 0, -1)
+    Path("edit.pp").write_text(
+        f'<PickedPoints><point name="cheilion_l" x="{x}" y="{y}" z="{z}"/></PickedPoints>'
+    )
+    assert command("landmark", "a.ply", "--face", 0, "--corrections", "edit.pp")[0] == 0
+    assert command("register", "landmarks", "--no-cleaned")[0] == 0
+    assert face3d.load_registration("registered/a.registration.npz")["cheilion_l"] == pytest.approx(
+        [x, y, z], abs=1e-3
+    )
+    assert not Path("registered/a.cleaned.ply").exists()
+
+    face = face3d.load_face("landmarks/a.json")
+    face3d.Face(replace(face.result, rejected=True)).save("rejected.json")
+    assert "were rejected" in command("register", "rejected.json")[2]
+
+    Path("later").mkdir()
+    write_ply("later/a.ply", head.scan)
+    status, _, errors = command("register", "later/a.ply")
+    assert status == 1 and "was not overwritten: it is from a.ply" in errors
+
+
+def test_comparisons_say_when_they_cannot_be_trusted(command, head, template):
+    guessed = replace(head.registration.face.unit, name=None, basis="estimated")
+    head.shaped(head.truth, unit=guessed).save("a.registration.npz")
+    noise = np.random.default_rng(0).normal(0, 1, head.truth.shape)
+    head.shaped(head.truth + noise).save("b.registration.npz")
+    assert "needs --unit" in command("compare", "asymmetry", "a.registration.npz")[1]
+    pair = ("compare", "change", "a.registration.npz", "b.registration.npz")
+    assert "only estimated" in command(*pair)[2]
+    status, _, errors = command(*pair, "--unit", "mm")
+    assert status == 0 and "No part agrees closely" in errors
