@@ -60,11 +60,13 @@ def save_picture(display, folder, path):
     shutil.copy(SAMPLE, folder)
     with user_of(display, folder, "-m", "face3d", "view", SAMPLE.name) as user:
         user.until(lambda pixels: skin(pixels[STAGE]).mean() > 0.2, "the face")
-        user.drag((300, 300), (42, 6))
         user.click((100, 653))
         pixels = user.until(lambda pixels: where(pixels[653, 180], (30, 72, 128)), "a selected point")
-    picture = Image.fromarray(pixels.astype(np.uint8))
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=8).save(path, optimize=True)
+    # A palette for the text, and nearly all of the levels for the skin, make a small file without bands.
+    picture = Image.fromarray(pixels.astype(np.uint8)).quantize(48, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    small = np.array(picture.convert("RGB"))
+    small[STAGE] = pixels[STAGE] // 3 * 3
+    Image.fromarray(small).save(path, optimize=True)
 
 
 def main():

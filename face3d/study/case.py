@@ -159,7 +159,7 @@ class Case:
                 )
                 self._begin(self._in_scheme(self._store.merged(before, done)))
         except (Face3dError, OSError) as error:
-            self.problem = str(error).removeprefix(f"{self.scan_path.absolute()}: ")
+            self.problem = str(error).removeprefix("" if self._states else f"{self.scan_path.absolute()}: ")
             with suppress(Face3dError, OSError):
                 self.source = None if self._states else self.source or read_scan(self.scan_path)
 

@@ -130,7 +130,6 @@ def test_open_switch_layers_move_undo_save_and_reopen(display, study, samples):
     assert not list(study.glob("*Capture*"))
 
     with user_of(display, study, *view) as user:
-        user.until(lambda p: not p.any(), "the first window gone")
         again = user.until(shows_face, "the face again")
         assert np.linalg.norm(middle(again, WHITE) - mouth) < 3
         user.press("s")

@@ -117,6 +117,8 @@ def user_of(display, folder, *arguments):
     """Run Python with these arguments on the screen."""
     environment = os.environ | {"DISPLAY": display, "HOME": str(folder)}
     environment.pop("WAYLAND_DISPLAY", None)
+    while grab(display).any():  # The last window takes a moment to go.
+        time.sleep(0.05)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(
         [sys.executable, *map(str, arguments)], cwd=folder, env=environment, **pipes
