@@ -62,11 +62,16 @@ def save_picture(display, folder, path):
         user.until(lambda pixels: skin(pixels[STAGE]).mean() > 0.2, "the face")
         user.click((100, 653))
         pixels = user.until(lambda pixels: where(pixels[653, 180], (30, 72, 128)), "a selected point")
-    # A palette for the text, and nearly all of the levels for the skin, make a small file without bands.
-    picture = Image.fromarray(pixels.astype(np.uint8)).quantize(48, Image.Quantize.MAXCOVERAGE, kmeans=2)
-    small = np.array(picture.convert("RGB"))
-    small[STAGE] = pixels[STAGE] // 3 * 3
-    Image.fromarray(small).save(path, optimize=True)
+    # One palette for the skin and one for the text make a small file without bands.
+    picture = Image.fromarray(pixels.astype(np.uint8)).quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    stage = Image.fromarray(pixels[STAGE].astype(np.uint8)).quantize(
+        192, Image.Quantize.MAXCOVERAGE, kmeans=30
+    )
+    indices = np.array(picture)
+    indices[STAGE] = np.array(stage) + 64
+    small = Image.fromarray(indices)
+    small.putpalette(picture.getpalette()[: 3 * 64] + stage.getpalette())
+    small.save(path, optimize=True)
 
 
 def main():
