@@ -62,7 +62,7 @@ def save_picture(display, folder, path):
         user.until(lambda pixels: skin(pixels[STAGE]).mean() > 0.2, "the face")
         user.click((100, 653))
         pixels = user.until(lambda pixels: where(pixels[653, 180], (30, 72, 128)), "a selected point")
-    # One palette for the skin and one for the text make a small file without bands.
+    # One palette for the skin and one for the text make a small file.
     picture = Image.fromarray(pixels.astype(np.uint8)).quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=2)
     stage = Image.fromarray(pixels[STAGE].astype(np.uint8)).quantize(
         192, Image.Quantize.MAXCOVERAGE, kmeans=30
