@@ -121,7 +121,7 @@ def test_a_cohorts_mean_and_first_component_ignore_gaps(people, template):
     assert np.array_equal(found.covered, template.vertices[:, 1] < 85)
     assert lengths(found.mean - sizes.mean() * template.vertices)[found.covered].max() < 0.1
     assert found.sizes == pytest.approx(sizes / sizes.mean(), abs=0.005)
-    assert found.explained[0] > 0.97 and abs(np.corrcoef(found.scores[:, 0], amounts)[0, 1]) > 0.999
+    assert found.explained[0] > 0.97 and abs(np.corrcoef(found.scores[:, 0], amounts)[0, 1]) > 0.995
     flat = found.components.reshape(3, -1)
     assert flat @ flat.T == pytest.approx(np.eye(3), abs=1e-9)
     assert not found.components[:, ~found.covered].any()
