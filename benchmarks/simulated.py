@@ -178,9 +178,7 @@ def rooms(simulator):
             len(faces) == 1
             and np.linalg.norm(faces[0]["pronasale"] - apply(pose, person.landmarks[INDEX["pronasale"]])) < 15
         )
-    print(
-        f"rooms: the one face found in {found} of {len(times)}; median {np.median(times) * 1e3:.0f} ms"
-    )
+    print(f"rooms: the one face found in {found} of {len(times)}; median {np.median(times) * 1e3:.0f} ms")
 
 
 def memory(simulator):

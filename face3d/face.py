@@ -82,7 +82,7 @@ class Face:
     ) -> None:
         self.result = result
         # For `picture`. The reference is weak, so that a list of faces does not keep all of their scans.
-        self._found_in, self._relief = found_in and weakref.ref(found_in), relief
+        self._found_in, self._relief = None if found_in is None else weakref.ref(found_in), relief
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_found_in", "_relief")}

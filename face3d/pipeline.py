@@ -2,14 +2,13 @@
 
 import weakref
 from contextlib import suppress
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from face3d.core.camera import Photo
 from face3d.core.detections import Detections
-from face3d.core.errors import InputError, NoFaceError, SeveralFacesError
+from face3d.core.errors import InputError, NoFaceError, SeveralFacesError, checked_type
 from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
 from face3d.core.result import Result
@@ -27,6 +26,8 @@ from face3d.shape.frames import find_in_frame
 from face3d.shape.placing import place
 from face3d.shape.point_model import fit_points
 from face3d.shape.pose import located, to_head
+
+_LEAST_DETECTOR_SHARE = 0.005
 
 
 def landmark(
@@ -67,6 +68,7 @@ def landmark(
     ------
     InputError, NoFaceError, SeveralFacesError
     """
+    checked_type(face, Integral | None, "face", "a whole number")
     passed, source = source, source if isinstance(source, Frame) else as_scan(source)
     name = "The frame" if isinstance(source, Frame) else source.name
     faces = landmark_all(source, texture=texture, unit=unit, model=model, photo=photo, detections=detections)
@@ -98,6 +100,8 @@ def landmark_all(
 ) -> list[Face]:
     """Place the landmarks of every face, the clearest first. The parameters are those of `landmark`."""
     models, given = load_models(model), None if unit is None else Unit.given(unit)
+    checked_type(photo, Photo | None, "photo", "a face3d.Photo")
+    checked_type(detections, Detections | None, "detections", "a face3d.Detections")
     passed = source
     if isinstance(source, Frame):
         if given and given.name != "mm":
@@ -110,10 +114,10 @@ def landmark_all(
         found, taken = _find_in_scan(source, given, models)
 
     faces = []
-    for one in sorted(found, key=lambda one: float(np.median(one.reading.errors))):
+    for one in found:
         evidence, notes = gather_evidence(one, models, texture, photo or source.photo, detections)
         faces.append(face_of(one, evidence, notes, source, taken, models))
-    return _remembering(faces, passed)
+    return _remembering(sorted(faces, key=lambda face: -face.quality), passed)
 
 
 def face_of(
@@ -153,15 +157,21 @@ def gather_evidence(
     found: Found, models: Models, texture: bool, photo: Photo | None, detections: Detections | None = None
 ) -> tuple[Evidence, tuple[str, ...]]:
     """Add the image's and a detector's evidence to the shape's. Also return notes on what was of no use."""
-    reading, from_image, notes = found.reading, None, ()
+    reading, notes = found.reading, []
     try:
         image = face_colors(found.surface, reading, photo) if texture else None
     except InputError as error:
-        image, notes = None, (f"{error} The points rest on shape alone.",)
-    if image is not None:
-        from_image = texture_guess(image, reading, models)
-        notes = () if from_image else ("The colour does not show the face, so it was not used.",)
-    return combine(reading, from_image, detections and detector_guess(detections, reading)), notes
+        image = None
+        notes.append(f"{error} The points rest on shape alone.")
+    from_image = None if image is None else texture_guess(image, reading, models)
+    evidence = combine(reading, from_image, detector_guess(detections, reading) if detections else None)
+    if image is not None and from_image is None:
+        notes.append("The colour does not show the face, so it was not used.")
+    if detections and np.median(evidence.detector_share[detections.indices]) < _LEAST_DETECTOR_SHARE:
+        notes.append(
+            "The 2D points were of no use on this face. Check their pixels, camera and scan_to_camera."
+        )
+    return evidence, tuple(notes)
 
 
 def fit_landmarks(found: Found, evidence: Evidence, models: Models) -> Landmarks:

@@ -30,7 +30,7 @@ def icp(
     """
     average, poses = (models or Models()).arrays("average"), np.array(starts, float)
     lookup = average["nearest"], average["corner"], float(average["cube"])
-    return poses, _refine(np.require(points, float, list("CW")), poses, steps, average["surface"], *lookup)
+    return poses, _refine(np.require(points, float, ["C", "W"]), poses, steps, average["surface"], *lookup)
 
 
 @kernel
@@ -67,17 +67,32 @@ def _refine(
                 weight = 1 / (1 + squared / reach**2)
                 # Growth is taken at the match, or shrinking everything would count as a better fit.
                 grow = on[0] * nx + on[1] * ny + on[2] * nz
-                row = (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz, grow, gap)
-                for a in range(7):
-                    for b in range(8):
-                        system[a, b] += weight * row[a] * row[b]
+                add_match(system, (x, y, z), (nx, ny, nz), grow, gap, weight)
             if step < steps:
-                _take_step(pose, system, len(points))
+                take_step(pose, system, float(len(points)))
     return fit
 
 
 @kernel
-def _take_step(pose: np.ndarray, system: np.ndarray, count: int) -> None:
+def add_match(
+    system: np.ndarray,
+    point: tuple[float, ...],
+    normal: tuple[float, ...],
+    grow: float,
+    gap: float,
+    weight: float,
+) -> None:
+    """Add to (7, 8) normal equations that a point should move by `gap` along a normal."""
+    (x, y, z), (nx, ny, nz) = point, normal
+    row = (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz, grow, gap)
+    for a in range(7):
+        for b in range(8):
+            system[a, b] += weight * row[a] * row[b]
+
+
+@kernel
+def take_step(pose: np.ndarray, system: np.ndarray, count: float) -> None:
+    """Solve the normal equations, damped as by `count` points, and move the (4, 4) pose in place."""
     for a, damping in enumerate((3.0, 3.0, 3.0, 0.01, 0.01, 0.01, 150.0)):
         system[a, a] += damping * count + 1e-9
     for a in range(7):

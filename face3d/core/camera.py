@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from numbers import Real
 
 import numpy as np
 
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, checked_type
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Camera:
     mirrored: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("fx", "fy", "cx", "cy"):
+            checked_type(getattr(self, name), Real, name, "a number of pixels")
         terms = tuple(map(float, np.ravel(() if self.distortion is None else self.distortion)))
         if not (np.isfinite([self.fx, self.fy, self.cx, self.cy]).all() and self.fx > 5 and self.fy > 5):
             raise InputError(
@@ -121,5 +124,6 @@ class Photo:
     scan_to_camera: np.ndarray = field(default_factory=lambda: np.eye(4))
 
     def __post_init__(self) -> None:
+        checked_type(self.camera, Camera, "camera", "a face3d.Camera")
         object.__setattr__(self, "image", checked_image(self.image, "the photograph"))
         object.__setattr__(self, "scan_to_camera", checked_pose(self.scan_to_camera, "scan_to_camera"))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from face3d.core.camera import Camera, checked_pose
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, checked_type
 from face3d.core.names import INDEX
 from face3d.core.schemes import IBUG68
 
@@ -22,6 +22,7 @@ class Detections:
     ----------
     points : mapping
         From a landmark's name, or its number from 0 in the 68-point scheme, to its column and row in pixels.
+        A (68, 2) array serves too.
     camera : Camera
     scan_to_camera : (4, 4) array
         From the scan's coordinates, or the depth camera's, to this camera's.
@@ -35,6 +36,12 @@ class Detections:
     error_px: float = 1.5
 
     def __post_init__(self) -> None:
+        if not isinstance(self.points, Mapping) and np.shape(self.points) == (len(IBUG68), 2):
+            object.__setattr__(self, "points", dict(enumerate(self.points)))
+        checked_type(self.points, Mapping, "points", "a mapping from names to pixels, or a (68, 2) array")
+        if not self.points:
+            raise InputError("Expected at least one 2D point, received none. Leave detections out.")
+        checked_type(self.camera, Camera, "camera", "a face3d.Camera")
         object.__setattr__(self, "scan_to_camera", checked_pose(self.scan_to_camera, "scan_to_camera"))
         if unknown := [name for name in self.points if name not in _INDEX]:
             raise InputError(

@@ -32,3 +32,9 @@ class SeveralFacesError(Face3dError):
     def __init__(self, message: str, faces: Sequence[Any] = ()) -> None:
         super().__init__(message)
         self.faces = list(faces)
+
+
+def checked_type(value: object, kind: Any, label: str, wanted: str) -> None:
+    """Raise InputError unless `value` is of the kind that `wanted` describes."""
+    if not isinstance(value, kind):
+        raise InputError(f"Expected {wanted} for {label}, received {type(value).__name__}.")

@@ -1,11 +1,12 @@
 """One image from a depth camera."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
 from face3d.core.camera import Camera, Photo, checked_image, checked_pose
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, checked_type
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +46,13 @@ class Frame:
                 f"Expected depth as an (H, W) array of 16-bit or float millimetres, received shape "
                 f"{depth.shape} of {depth.dtype}. Read depth images unchanged, as with cv2.IMREAD_UNCHANGED."
             )
-        if not isinstance(self.camera, Camera):
-            raise InputError(f"Expected a face3d.Camera, received {type(self.camera).__name__}.")
+        checked_type(self.camera, Camera, "camera", "a face3d.Camera")
+        checked_type(self.color_camera, Camera | None, "color_camera", "a face3d.Camera")
+        checked_type(self.time_s, Real | None, "time_s", "a number of seconds")
         object.__setattr__(
             self,
             "depth_mm",
-            np.require(depth, np.uint16 if depth.dtype == np.uint16 else np.float32, list("CWA")),
+            np.require(depth, np.uint16 if depth.dtype == np.uint16 else np.float32, ["C", "W", "A"]),
         )
         if self.depth_to_color is not None:
             if self.color_camera is None:

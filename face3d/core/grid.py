@@ -23,7 +23,7 @@ def mesh_of_grid(points: np.ndarray, spacing: float | None = None) -> tuple[np.n
     vertices : (H * W, 3) float64 array
     triangles : (T, 3) int32 array
     """
-    points = np.require(points, np.float64, list("CW"))
+    points = np.require(points, np.float64, ["C", "W"])
     if spacing is None:
         steps = np.linalg.norm(np.diff(points[:: max(1, len(points) // 100)], axis=1), axis=2)
         steps = steps[np.isfinite(steps)]

@@ -79,8 +79,8 @@ class Scan:
                 f"{self.name}: expected vertex indices from 0 to {len(vertices) - 1}, received "
                 f"{triangles.min()} to {triangles.max()}. Export the scan again."
             )
-        object.__setattr__(self, "vertices", np.require(vertices, np.float64, list("CWAE")))
-        object.__setattr__(self, "triangles", np.require(triangles, np.int32, list("CWAE")))
+        object.__setattr__(self, "vertices", np.require(vertices, np.float64, ["C", "W", "A", "E"]))
+        object.__setattr__(self, "triangles", np.require(triangles, np.int32, ["C", "W", "A", "E"]))
         if self.colors is not None:
             colors = self._rows("colors", self.colors, "fiu")
             if len(colors) != len(vertices) or colors.dtype != np.uint8:
@@ -88,7 +88,7 @@ class Scan:
                     f"{self.name}: expected {len(vertices)} uint8 colours, one for each vertex, received "
                     f"{len(colors)} of {colors.dtype}. Scale them to 0..255 and cast."
                 )
-            object.__setattr__(self, "colors", np.require(colors, np.uint8, list("CWAE")))
+            object.__setattr__(self, "colors", np.require(colors, np.uint8, ["C", "W", "A", "E"]))
 
     def _rows(self, label: str, values: np.ndarray, kinds: str) -> np.ndarray:
         values = np.asarray(values)

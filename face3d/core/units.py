@@ -29,8 +29,8 @@ class Unit:
     @classmethod
     def given(cls, unit: str | float) -> Self:
         """Make the unit that a user states, by name or as millimetres per unit."""
-        if isinstance(unit, str) and unit in MM_PER_UNIT:
-            return cls(unit, MM_PER_UNIT[unit], "given")
+        if isinstance(unit, str) and (name := unit.strip().lower()) in MM_PER_UNIT:
+            return cls(name, MM_PER_UNIT[name], "given")
         try:
             size = float(unit)
         except (TypeError, ValueError):

@@ -8,8 +8,8 @@ from face3d.core.units import MM_PER_UNIT, Unit
 
 #: From a newborn's face to the largest adult's, against the average.
 HUMAN_SIZES = (0.52, 1.3)
-# A face's shape tells its size to within this factor: a baby's is not a small adult's.
-_SIZE_DOUBT = 1.38
+# A face's shape tells its size to within a factor, which is larger for babies, who grow fast.
+_SIZE_DOUBT = ((0.8, 0.92), (1.38, 1.22))
 # A user who states the unit may have scanned a foetus or a statue.
 _STATED_SIZES = (0.3, 2.0)
 
@@ -54,10 +54,8 @@ def unit_of(head_per_unit: float, size_by_shape: float, given: Unit | None, name
     label, mm = min(
         MM_PER_UNIT.items(), key=lambda unit: abs(np.log(unit[1] / head_per_unit / size_by_shape))
     )
-    size = mm / head_per_unit
-    recognised = (
-        HUMAN_SIZES[0] < size < HUMAN_SIZES[1] and 1 / _SIZE_DOUBT < size / size_by_shape < _SIZE_DOUBT
-    )
+    size, doubt = mm / head_per_unit, np.interp(size_by_shape, *_SIZE_DOUBT)
+    recognised = HUMAN_SIZES[0] < size < HUMAN_SIZES[1] and 1 / doubt < size / size_by_shape < doubt
     found = (
         Unit(label, mm, "recognised")
         if recognised

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from face3d.core.scan import Scan
-from face3d.preprocess.patches import fit_patches, protrusion
+from face3d.features.orientation import outward_directions
+from face3d.preprocess.patches import fit_patches
 from face3d.preprocess.resample import resample
 from face3d.preprocess.surfaces import checked_length, range_points
 
@@ -63,13 +64,11 @@ def curvature(surface: Scan | np.ndarray, radius: float, *, pixel_size: float = 
     -------
     Curvature
         With a row for each vertex, or in the image's shape. Outward is towards a range image's viewer. On
-        a scan it is the side on which the surface bulges over a third of its size, whatever the winding.
+        a scan it is the side on which each piece of the surface mostly bulges, whatever the winding.
     """
     checked_length(radius, "radius")
     if isinstance(surface, Scan):
-        scan, at = surface, surface.vertices
-        reach = max(surface.extent / 3, 2 * radius)
-        outward = protrusion(resample(scan, reach / 6), at, reach)
+        scan, at, outward = surface, surface.vertices, outward_directions(surface, radius)
     else:
         at = range_points(surface, pixel_size)
         scan, outward = Scan(at.reshape(-1, 3)), np.tile([0.0, 0.0, 1.0], (surface.size, 1))

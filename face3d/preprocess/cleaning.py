@@ -1,7 +1,7 @@
 """Spike removal, hole filling and smoothing, of a scan or a range image."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -60,11 +60,10 @@ def fill_holes(surface: Ground, largest: float = 20.0, *, pixel_size: float = 1.
     Scan with the new vertices and triangles after its own, or range image
     """
     largest = checked_length(largest, "largest")
-    if isinstance(surface, Scan):
-        return with_mesh_holes_filled(surface, largest)
-    return range_images.with_holes_filled(
-        checked_range_image(surface), checked_length(pixel_size, "pixel_size"), largest
-    )
+    if not isinstance(surface, Scan):
+        step = checked_length(pixel_size, "pixel_size")
+        return range_images.with_holes_filled(checked_range_image(surface), step, largest)
+    return cast(Ground, with_mesh_holes_filled(surface, largest))
 
 
 def smooth(surface: Ground, noise: float = 0.2) -> Ground:

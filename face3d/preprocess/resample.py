@@ -3,6 +3,7 @@
 import numpy as np
 
 from face3d.core.cells import cell_key, find_slot, new_table
+from face3d.core.errors import checked_type
 from face3d.core.jit import kernel
 from face3d.core.scan import Scan
 from face3d.preprocess.surfaces import checked_length
@@ -29,6 +30,7 @@ def resample(scan: Scan, spacing: float) -> np.ndarray:
     (M, 3) float64 array
         The centre of the surface in each cube. Sampling stops at about a million.
     """
+    checked_type(scan, Scan, "scan", "a Scan, as face3d.io.scans.as_scan makes")
     points, spacing = scan.vertices, checked_length(spacing, "spacing")
     if not scan.is_cloud:
         points = np.concatenate([points, _inside_large_triangles(points, scan.triangles, spacing)])

@@ -60,5 +60,5 @@ def paint_texture(image: np.ndarray, texture: Texture, raster: Raster) -> None:
     for index in np.flatnonzero(np.bincount(source.ravel() + 1)[1:]):
         here = source == index
         texels_wanted = 0.7 / max(np.median(uv_steps[here][::7]), 1e-6)
-        picture = texture.images[index](int(np.clip(texels_wanted, 256, 4096)))
+        picture = texture.images[int(index)](int(np.clip(texels_wanted, 256, 4096)))
         np.copyto(image, look_up(picture, uv * picture.shape[1::-1] - 0.5), where=here[..., None])

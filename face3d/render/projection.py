@@ -48,10 +48,12 @@ def project_photo(
     left, top = int(x[shown].min()), int(y[shown].min())
     crop = photo.image[top : int(y[shown].max()) + 2, left : int(x[shown].max()) + 2].astype(np.float32)
     footprint = window.step_mm / scale * photo.camera.fx / centre[2]
-    crop = cv2.blur(crop, (int(footprint) | 1,) * 2)
     if not (surface.seen_from_origin and not photo.scan_to_camera[:3, 3].any()):
         shown &= ~_hidden(points, surface, photo.scan_to_camera, centre, scale)
-    found = look_up(crop, np.where(shown[..., None], pixels - np.float32([left, top]), 0))
+    found = look_up(
+        cv2.blur(crop, (int(footprint) | 1,) * 2),
+        np.where(shown[..., None], pixels - np.array([left, top], np.float32), 0),
+    )
     np.copyto(colors, np.atleast_3d(found), where=shown[..., None])
     return colors
 

@@ -26,7 +26,7 @@ class Raster(NamedTuple):
 
     def blend(self, corners: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Interpolate (N, C) `values`, indexed by each triangle's (T, 3) `corners`, to an (H, W, C) image."""
-        return _blend(self.triangle, self.weights, corners, np.require(values, np.float32, list("CW")))
+        return _blend(self.triangle, self.weights, corners, np.require(values, np.float32, ["C", "W"]))
 
 
 def rasterise(
@@ -36,7 +36,7 @@ def rasterise(
     clip: tuple[float, float] = (-np.inf, np.inf),
 ) -> Raster:
     """Render (T, 3) triangles of (N, 3) screen points, leaving out heights beyond `clip`."""
-    return Raster(*_rasterise(np.require(screen, np.float32, list("CW")), triangles, *shape, *clip))
+    return Raster(*_rasterise(np.require(screen, np.float32, ["C", "W"]), triangles, *shape, *clip))
 
 
 @kernel

@@ -14,7 +14,7 @@ def closest_points(
     order = np.argsort(places[:, 1])
     found = np.empty_like(places)
     found[order] = _closest(
-        np.require(vertices, np.float32, list("CW")), triangles, places[order], float(reach)
+        np.require(vertices, np.float32, ["C", "W"]), triangles, places[order], float(reach)
     )
     return found
 

@@ -8,10 +8,13 @@ import numpy as np
 
 from face3d.core.transform import apply
 from face3d.models import Models
-from face3d.render.height_map import Surface
+from face3d.render.height_map import Surface, sample
 from face3d.render.window import COARSE
 from face3d.shape.face_map import FaceMap, face_map, rough_map
 from face3d.shape.pose import to_head
+
+_LEAST_ON_SURFACE = 10
+_NO_FACE_LOG_ODDS = -20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,5 +75,11 @@ def locate(surface: Surface, scan_to_head: np.ndarray, models: Models | None = N
 def _read(network: str, seen: FaceMap, scan_to_head: np.ndarray, models: Models) -> Reading:
     output, (log_odds, log_size) = models.network(network)(seen.channels)
     points, errors = output[:, :3].astype(float), output[:, 3].astype(float)
+    # A network has no way to say that a map is all but empty, and may well answer with the average face.
+    if (
+        np.count_nonzero(np.abs(sample(seen.height, seen.window.pixels(points)) - points[:, 2]) < 8)
+        < _LEAST_ON_SURFACE
+    ):
+        log_odds = _NO_FACE_LOG_ODDS
     average = models.arrays("average")["landmarks"]
     return Reading(seen, scan_to_head, points, errors, float(log_odds), math.exp(log_size), average)

@@ -15,11 +15,10 @@ from face3d.render.height_map import Surface
 from face3d.shape.acceptance import confidence
 from face3d.shape.expert import Reading, locate, read_shape
 
-_LEAST_NOSE_LOG_ODDS = -4.0
 _LEAST_FACE_LOG_ODDS = -1.0
 _HOPELESS_LOG_ODDS = -5.0
-# The search ends after this many candidates in a row that are not faces.
-_PATIENCE = 8
+# The search ends after so many candidates in a row that are not faces, or at a nose of such low log odds.
+_BEFORE_A_FACE, _AFTER_A_FACE = (20, -10.0), (7, -4.0)
 # Two noses are no closer than this on an average face's scale.
 _OWN_FACE_MM = 85.0
 _SURROUNDINGS_MM = 170.0
@@ -60,12 +59,10 @@ def examine_candidates(
     samples, seeds = subject.samples(mm_per_unit)
     candidates = nose_candidates(samples, seeds, models)
     failures, faces = 0, len(taken)
-    for rank, (tip, axis, log_odds) in enumerate(
-        zip(candidates.tips, candidates.axes, candidates.log_odds, strict=True)
-    ):
+    for tip, axis, log_odds in zip(candidates.tips, candidates.axes, candidates.log_odds, strict=True):
         failures, faces = (failures if faces == len(taken) else 0), len(taken)
-        # Until a face is found, even unlikely noses are worth a look.
-        if failures == _PATIENCE or (log_odds < _LEAST_NOSE_LOG_ODDS and (taken or rank > 3)):
+        patience, least_nose_log_odds = _AFTER_A_FACE if taken else _BEFORE_A_FACE
+        if failures >= patience or log_odds < least_nose_log_odds:
             return
         if is_taken(tip / mm_per_unit, taken):
             continue

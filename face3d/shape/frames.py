@@ -10,42 +10,48 @@ from face3d.models import Models
 from face3d.preprocess.subjects import FrameSubject
 from face3d.shape.finding import Found, find_faces
 
-# The nearest tenth of a frame that shows a face lies between these.
-_USUAL_DEPTH_MM = (170.0, 2600.0)
-# Millimetres per step of other depth images: centimetres, inches, and the finer steps of RealSense and TUM.
-_COARSER, _FINER = (10.0, 25.4), (0.225, 0.11)
+# For depth images in other steps: how near, in those steps, a frame that shows a face begins, and the factor
+# to millimetres. They are centimetres, inches, TUM's and RealSense's finer steps, and micrometres.
+_OTHER_STEPS = (
+    (0, 170, 10.0),
+    (0, 70, 25.4),
+    (1100, 9000, 0.225),
+    (2600, 20000, 0.11),
+    (20000, np.inf, 0.001),
+)
 # Sensors blur what tells a child from an adult, so the size of a face is doubted later than on a scan.
 _SIZE_DOUBT = 1.6
 
 
-def find_in_frame(frame: Frame, models: Models, known: list[np.ndarray] | None = None) -> list[Found]:
-    """Return a frame's faces, besides those at the `known` poses; raise InputError if it is not in mm."""
-    depth = frame.depth_mm[::4, ::4]
-    depth = depth[(depth > 0) & np.isfinite(depth)]
-    if depth.size == 0:
-        return []
-    near = float(np.quantile(depth, 0.1))
-    if near < 20:
-        raise _wrong_unit(f"values near {near:.3g}, which look like metres", "1000")
+def find_in_frame(
+    frame: Frame, models: Models, known: list[np.ndarray] | None = None, check_unit: bool = True
+) -> list[Found]:
+    """Return a frame's faces of human size, besides those at the `known` (4, 4) poses.
+
+    With `check_unit`, raise InputError if there are none and the depth turns out not to be in millimetres.
+    """
     found = find_faces(FrameSubject(frame), 1.0, models, known)
     human = [one for one in found if _is_human(one)]
-    if human or known:
-        return human
-    for factor in (
-        ()
-        if found
-        else _COARSER
-        if near < _USUAL_DEPTH_MM[0]
-        else _FINER
-        if near > _USUAL_DEPTH_MM[1]
-        else ()
-    ):
+    if check_unit and not human:
+        if found:
+            raise _wrong_size(_size(found[0]), found[0])
+        _look_in_other_units(frame, models)
+    return human
+
+
+def _look_in_other_units(frame: Frame, models: Models) -> None:
+    depth = frame.depth_mm[::4, ::4]
+    depth = depth[(depth > 0) & np.isfinite(depth)]
+    if depth.size == 0 or np.ptp(depth) == 0:
+        return
+    near = float(np.quantile(depth, 0.05))
+    if near < 20:
+        raise _wrong_unit(f"values near {near:.3g}, which look like metres", "1000")
+    for factor in (factor for least, most, factor in _OTHER_STEPS if least < near < most):
         scaled = Frame(frame.depth_mm * np.float32(factor), frame.camera)
-        if others := find_faces(FrameSubject(scaled), 1.0, models):
-            raise _wrong_size(_size(others[0]) / factor, others[0])
-    if found:
-        raise _wrong_size(_size(found[0]), found[0])
-    return []
+        # Ordinary rooms come here too, and one of them must not be refused on a guess.
+        if sure := [one for one in find_faces(FrameSubject(scaled), 1.0, models) if one.confidence > 0.99]:
+            raise _wrong_size(_size(sure[0]) / factor, sure[0])
 
 
 def _size(found: Found) -> float:

@@ -25,7 +25,7 @@ _MOVED = np.array([6.0, 1.2, 1.2, 1.2, 1.2])
 def update_shape(
     shape: np.ndarray, doubt: np.ndarray, seen: np.ndarray, variance: np.ndarray, seconds: float
 ) -> None:
-    """Take a Kalman step, in place, of (K, 3) points and (K,) variances; a part that moved follows at once."""
+    """Take a Kalman step in place, of (K, 3) points and (K,) variances; a part that moved follows at once."""
     surprise, shift, count = np.zeros(len(_MOVED)), np.zeros(len(_MOVED)), np.zeros(len(_MOVED))
     for k in range(len(shape)):
         squared = 0.0

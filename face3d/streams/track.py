@@ -21,9 +21,11 @@ from face3d.shape.finding import Found
 from face3d.shape.placing import described
 from face3d.shape.pose import POSE_WEIGHTS, to_head
 from face3d.streams.filters import steadied, update_shape
+from face3d.streams.rigid import moved_rigidly
 
-# The experts look at every so many frames; the locator, which is ten times quicker, looks at all.
-_FRAMES_BETWEEN_STUDIES = 6
+# A face that only moves is followed by ICP. The locator and the experts still look at every so many frames.
+_FRAMES_BETWEEN_LOOKS, _FRAMES_BETWEEN_STUDIES = 3, 6
+_RIGID_SPACING_MM = 6.0
 _SURE_LOG_ODDS, _LOST_LOG_ODDS, _HOPELESS_LOG_ODDS = 2.0, -1.5, -6.0
 _SKULL = np.flatnonzero(POSE_WEIGHTS > 0.5)
 _LOOK_AGAIN_MM = 12.0
@@ -47,13 +49,19 @@ class Track:
         When the face was last seen.
     """
 
+    _evidence: Evidence
+    _since_study: int
+
     def __init__(
         self, id: int, found: Found, frame: Frame, time_s: float, models: Models, texture: bool
     ) -> None:
         self.id, self.time_s, self.velocity = id, time_s, np.zeros(3)
         self._models, self._texture = models, texture
         self._error_gain = float(models.arrays("accept")["error_gain"])
-        self.pose, self._studies = np.eye(4), 0
+        self.pose = self._measured = np.eye(4)
+        self._studies, self._shape_time_s = 0, time_s
+        # The locator's last reading, and the matrix from this head's frame to that reading's map.
+        self._last: tuple[Reading, np.ndarray] | None = None
         self.shape, self._doubt = self._study(found, frame)
         # The locator's steady error on this person, which the experts reveal.
         self._bias = np.zeros_like(self.shape)
@@ -70,11 +78,28 @@ class Track:
 
     def follow(self, frame: Frame, time_s: float) -> bool:
         """Move on to a new frame. Return False, with nothing changed, if the face is not there."""
-        seconds = time_s - self.time_s
-        rough = self._locate(FrameSubject(frame), seconds)
-        if rough is None:
-            return False
-        found = None
+        expected = self.pose.copy()
+        expected[:3, 3] += self.velocity * min(time_s - self.time_s, _LONGEST_COAST_S)
+        moved = self._moved_rigidly(frame, expected)
+        if moved is not None and self._since_study % _FRAMES_BETWEEN_LOOKS:
+            self._move_to(moved, time_s)
+            self._since_study += 1
+            return True
+        rough = self._locate(FrameSubject(frame), expected if moved is None else moved)
+        return rough is not None and self._take_in(rough, frame, time_s)
+
+    def _moved_rigidly(self, frame: Frame, expected: np.ndarray) -> np.ndarray | None:
+        if self._last is None:
+            return None
+        last, head_to_map = self._last
+        start = head_to_map @ np.linalg.inv(expected)
+        surface = FrameSubject(frame).surface(start, _RIGID_SPACING_MM)
+        found = moved_rigidly(surface, start, last) if surface else None
+        return None if found is None else np.linalg.solve(found, head_to_map)
+
+    def _take_in(self, rough: Reading, frame: Frame, time_s: float) -> bool:
+        """Update pose and shape from the locator, and from the experts in their turn or if it is unsure."""
+        seconds, found = time_s - self._shape_time_s, None
         if self._since_study >= _FRAMES_BETWEEN_STUDIES or rough.log_odds < _SURE_LOG_ODDS:
             surface = FrameSubject(frame).surface(rough.aligned, 1.25)
             fine = surface and read_shape(surface, rough.aligned, self._models)
@@ -84,7 +109,8 @@ class Track:
 
         points, variance = rough.scan_points, shape_guess(rough).variance * self.size**2
         measured = procrustes(self.shape - self._bias, points, (POSE_WEIGHTS + 0.05) / variance, scale=False)
-        self._move_to(steadied(self.pose, measured, 0.6 * float(variance.min()) ** 0.5, seconds), time_s)
+        self._move_to(measured, time_s)
+        self._shape_time_s = time_s
         located = (points - measured[:3, 3]) @ measured[:3, :3]
         update_shape(self.shape, self._doubt, located + self._bias, variance, seconds)
         self._since_study += 1
@@ -98,6 +124,7 @@ class Track:
             self._bias += max(1 / (self._studies - 1), 0.15) * bias
             self.shape += max(1 / self._studies, 0.15) * bias
             self._recentre()
+        self._last = rough, rough.scan_to_head @ self._measured
         return True
 
     def resume(self, found: Found, frame: Frame, time_s: float) -> None:
@@ -106,6 +133,7 @@ class Track:
         self._move_to(procrustes(self.shape, points, (POSE_WEIGHTS + 0.05) / variance, scale=False), time_s)
         seen = (points - self.pose[:3, 3]) @ self.pose[:3, :3]
         update_shape(self.shape, self._doubt, seen, variance, 1.0)
+        self._last, self._shape_time_s = None, time_s
 
     def unlikeness_mm(self, found: Found) -> float:
         """Return how far the rigid points of a found face lie from this person's, once aligned."""
@@ -131,9 +159,7 @@ class Track:
             self.id,
         )
 
-    def _locate(self, subject: FrameSubject, seconds: float) -> Reading | None:
-        expected = self.pose.copy()
-        expected[:3, 3] += self.velocity * min(seconds, _LONGEST_COAST_S)
+    def _locate(self, subject: FrameSubject, expected: np.ndarray) -> Reading | None:
         for pose, with_icp in ((expected, False), (self.pose, True)):
             start = self._to_average(pose)
             for _ in range(3):
@@ -161,7 +187,7 @@ class Track:
         evidence, self._notes = gather_evidence(found, self._models, self._texture, frame.photo)
         points = fit_landmarks(found, evidence, self._models).points
         to_map = found.reading.scan_to_head
-        self._evidence: Evidence = replace(evidence, variance=evidence.variance / scale_of(to_map) ** 2)
+        self._evidence = replace(evidence, variance=evidence.variance / scale_of(to_map) ** 2)
         self._confidence, self._since_study, self._studies = found.confidence, 1, self._studies + 1
         return apply(np.linalg.inv(to_map), points), self._evidence.variance.copy()
 
@@ -171,13 +197,13 @@ class Track:
         self.size = 1 / scale_of(change)
         change[:3] *= self.size
         self.shape, self._bias = apply(change, self.shape), self._bias @ change[:3, :3].T
-        self.pose = self.pose @ np.linalg.inv(change)
+        self.pose, self._measured = (pose @ np.linalg.inv(change) for pose in (self.pose, self._measured))
 
-    def _move_to(self, pose: np.ndarray, time_s: float) -> None:
-        self.velocity = 0.3 * self.velocity + 0.7 * (pose[:3, 3] - self.pose[:3, 3]) / max(
-            time_s - self.time_s, 0.01
-        )
-        self.pose, self.time_s = pose, time_s
+    def _move_to(self, measured: np.ndarray, time_s: float) -> None:
+        seconds = max(time_s - self.time_s, 0.01)
+        pose = steadied(self.pose, measured, 0.6 * float(self._evidence.variance.min()) ** 0.5, seconds)
+        self.velocity = 0.3 * self.velocity + 0.7 / seconds * (pose[:3, 3] - self.pose[:3, 3])
+        self.pose, self._measured, self.time_s = pose, measured, time_s
 
     def _to_average(self, pose: np.ndarray) -> np.ndarray:
         matrix = np.linalg.inv(pose)

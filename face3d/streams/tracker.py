@@ -37,7 +37,7 @@ class Tracker:
         self._lost: list[Track] = []
         self._clock = 0.0
         self._last_stamp: float | None = None
-        self._since_search = self._next_id = 0
+        self._since_search = self._searches = self._next_id = 0
 
     def update(self, frame: Frame) -> list[Face]:
         """Return the faces in the next frame, by rising id, in millimetres in the camera's coordinates.
@@ -81,7 +81,12 @@ class Tracker:
 
     def _search(self, frame: Frame) -> None:
         self._since_search = 0
-        new = find_in_frame(frame, self._models, [track.camera_to_head for track in self._followed])
+        # A face of human size has proved the unit. Until then, it is checked once a second.
+        check_unit = self._next_id == 0 and self._searches % _FRAMES_BETWEEN_SEARCHES == 0
+        self._searches += 1
+        new = find_in_frame(
+            frame, self._models, [track.camera_to_head for track in self._followed], check_unit
+        )
         pairs = [(self._mismatch(track, found), track, found) for track in self._lost for found in new]
         for mismatch, track, found in sorted(pairs, key=lambda pair: pair[0]):
             if mismatch < 1 and track in self._lost and found in new:

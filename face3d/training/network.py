@@ -96,9 +96,8 @@ class PointNetwork(nn.Module):
         with torch.autocast("cpu", enabled=False):  # 16 bits would round positions to half a millimetre
             moments = weights.float() @ self.moments
             places = moments[..., :3] / moments[..., 3:]
-            read = (pooled.float()[..., None] * self.readout).sum(2) + self.context(whole.float()).unflatten(
-                1, (-1, self.axes + 1)
-            )
+            read = (pooled.float().transpose(0, 1) @ self.readout).transpose(0, 1)
+            read = read + self.context(whole.float()).unflatten(1, (-1, self.axes + 1))
             summary = self.summary(torch.cat([whole.float(), deepest.float().mean((2, 3))], 1))
         start = places[..., :2]
         if self.axes == 3:

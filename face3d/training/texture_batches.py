@@ -56,12 +56,16 @@ def _as_seen(albedo: np.ndarray, height: np.ndarray, rng: np.random.Generator) -
         image = np.repeat(lighting.infrared(albedo, normals, view, rng)[..., None], 3, axis=2)
     else:
         image = lighting.lit(albedo, normals, rng, rng.random() ** 1.5)
-        image = np.repeat(image @ np.float32([[0.3], [0.6], [0.1]]), 3, axis=2) if kind < 0.38 else image
-    image = lighting.photographed(np.float32(image), rng)
+        image = (
+            np.repeat(image @ np.array([[0.3], [0.6], [0.1]], np.float32), 3, axis=2)
+            if kind < 0.38
+            else image
+        )
+    image = lighting.photographed(np.asarray(image, np.float32), rng)
     blobs = smooth_noise(rng, COLOR.shape, rng.uniform(4, 16))
     lost = np.isnan(height) | (blobs > rng.uniform(1.2, 6))
     if rng.random() < 0.5:
-        lost |= normals @ np.float32(view) + 0.05 * blobs < rng.uniform(0.05, 0.35)
+        lost |= normals @ np.asarray(view, np.float32) + 0.05 * blobs < rng.uniform(0.05, 0.35)
     if rng.random() < 0.3:
         lost |= (
             np.hypot(
@@ -81,14 +85,16 @@ def _faceless(albedo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return a plain colour, blotches, a face turned round, or a face cut up as by another scan's atlas."""
     kind = rng.integers(4)
     if kind == 0:
-        return np.broadcast_to(np.float32(rng.uniform(0, 300) * rng.uniform(0.7, 1, 3)), albedo.shape)
+        return np.broadcast_to(
+            np.asarray(rng.uniform(0, 300) * rng.uniform(0.7, 1, 3), np.float32), albedo.shape
+        )
     if kind == 1:
         return (
             albedo.mean(axis=(0, 1))
             * np.exp(rng.uniform(0, 0.5) * smooth_noise(rng, COLOR.shape, rng.uniform(1, 14)))[..., None]
         )
     if kind == 2:
-        return np.roll(np.rot90(albedo, rng.integers(1, 4)), rng.integers(-25, 25, 2), (0, 1))
+        return np.roll(np.rot90(albedo, int(rng.integers(1, 4))), rng.integers(-25, 25, 2), (0, 1))
     side = rng.choice([4, 8, 16, 24])
     tiles = albedo.reshape(-1, side, COLOR.columns // side, side, 3).swapaxes(1, 2)
     return (

@@ -95,6 +95,8 @@ def test_detections_draw_a_point_but_a_wild_one_does_not(sample_scan, shape_only
     ("points", "error_px", "message"),
     [
         ({"nose": (1, 2)}, 1, "received \\['nose'\\]"),
+        ({}, 1, "at least one"),
+        (np.zeros((5, 2)), 1, "mapping from names"),
         ({68: (1, 2)}, 1, "0 to 67"),
         ({"pronasale": (1, 2, 3)}, 1, "column and row"),
         ({"pronasale": (np.nan, 2)}, 1, "finite"),
@@ -118,3 +120,21 @@ def test_slipped_colour_is_moved_back_and_doubted():
     slipped = reconcile(Guess(shape.xy + np.array([4, 3]), shape.variance), shape)
     assert np.allclose(slipped.xy, shape.xy, atol=0.01)
     assert (slipped.variance > 5 * reconcile(shape, shape).variance).all()
+
+
+def test_68_points_come_as_an_array_and_useless_ones_are_reported(sample_scan, shape_only, scan_to_camera):
+    pixels = CAMERA.project(apply(scan_to_camera, shape_only.scheme("ibug68").points))
+    good, unscaled = (
+        face3d.landmark(sample_scan, texture=False, detections=Detections(points, CAMERA, scan_to_camera))
+        for points in (pixels, pixels / 600)
+    )
+    assert (good.notes, good.evidence["cheilion_l"].detector > 0.2) == ((), True)
+    assert "2D points were of no use" in unscaled.notes[0]
+
+
+@pytest.mark.parametrize(
+    "option", [{"photo": np.ones((9, 9))}, {"detections": {"pronasale": (1, 2)}}, {"face": "0"}]
+)
+def test_options_of_another_type_are_refused(sample_scan, option):
+    with pytest.raises(InputError, match=f"for {next(iter(option))}, received"):
+        face3d.landmark(sample_scan, **option)

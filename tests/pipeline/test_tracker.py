@@ -131,3 +131,15 @@ def test_a_newcomer_is_found_within_a_second(simulator, plain_adult):
     tracker.update(shot(simulator, head.moved(at(-150))))
     both = shot(simulator, head.moved(at(-150)), head.moved(at(150)))
     assert [face.id for face in [tracker.update(both) for _ in range(30)][-1]] == [0, 1]
+
+
+def test_a_doll_is_a_wrong_unit_only_until_a_person_has_been_seen(simulator, plain_adult):
+    head, tracker = bare(simulator.model, plain_adult), face3d.Tracker()
+    doll = shot(simulator, head.moved(at(z=450) @ compose(np.eye(3), scale=0.56)))
+    with pytest.raises(face3d.InputError, match="times life size"):
+        face3d.Tracker().update(doll)
+    assert [len(tracker.update(frame)) for frame in (shot(simulator, head.moved(at())), doll, doll)] == [
+        1,
+        0,
+        0,
+    ]

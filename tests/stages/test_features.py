@@ -57,3 +57,17 @@ def test_spin_images_move_with_the_scan(sample_scan, sample_face):
     here = spin_images(sample_scan, tip, axis, 64).ravel()
     there = spin_images(sample_scan.transformed(compose(turn)), turn @ tip, turn @ axis, 64).ravel()
     assert np.corrcoef(here, there)[0, 1] > 0.97
+
+
+def test_a_faces_hollows_face_outward_too(sample_scan, sample_face):
+    found = curvature(sample_scan, 7)
+    assert np.mean(found.normals @ sample_face.pose[:3, 2] < -0.2) < 0.02
+    at = {
+        name: np.linalg.norm(sample_scan.vertices - sample_face[name], axis=1).argmin()
+        for name in sample_face
+    }
+    assert (
+        found.mean[at["pronasale"]]
+        > 0
+        > max(found.mean[at["endocanthion_l"]], found.mean[at["endocanthion_r"]])
+    )

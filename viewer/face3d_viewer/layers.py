@@ -13,7 +13,6 @@ from face3d_viewer import geometry
 from face3d_viewer.subject import Subject
 
 _CURVATURE_RADIUS_MM = 7.0
-_HEAD_CENTRE, _FRONT_MM = np.array([0, 0, -100]), -70.0
 _NO_VALUE = (88, 92, 100)
 _COLD_TO_WARM = np.array([(40, 80, 200), (110, 175, 240), (240, 240, 236), (248, 160, 100), (200, 40, 40)])
 _MOST_NOSES = 8
@@ -115,19 +114,7 @@ class Layers:
 
     @cached_property
     def _curvature(self) -> Curvature:
-        scan = self._subject.scan
-        found = curvature(scan, _CURVATURE_RADIUS_MM)
-        if self._case.face is None:
-            return found
-        # In the eyes' sockets, bulging mistakes the inside for the outside, but a face's front is known.
-        radial = scan.vertices - _HEAD_CENTRE
-        facing = np.vecdot(found.normals, radial) / (np.linalg.norm(radial, axis=1) + 1e-9)
-        inverted = (facing < -0.2) & (scan.vertices[:, 2] > _FRONT_MM)
-        return Curvature(
-            np.where(inverted[:, None], -found.normals, found.normals),
-            np.where(inverted, -found.least, found.greatest),
-            np.where(inverted, -found.greatest, found.least),
-        )
+        return curvature(self._subject.scan, _CURVATURE_RADIUS_MM)
 
     def _painted(self, values: np.ndarray, legend: Legend) -> Layer:
         return Layer(geometry.lit(self._subject.scan, colors_of(values)), legend)

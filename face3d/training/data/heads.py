@@ -14,8 +14,8 @@ from face3d.dense.anatomy import BROWS, Anatomy
 from face3d.dense.head_model import HeadModel, Material
 from face3d.training.simulator.scenes import Props, Shape
 
-_ICT_NOSE_TIP = np.float32([0.0, 2.5, 130.8])
-_MAKEHUMAN_TO_ICT = np.float32([0.0, 36.0, 85.0])
+_ICT_NOSE_TIP = np.array([0.0, 2.5, 130.8], np.float32)
+_MAKEHUMAN_TO_ICT = np.array([0.0, 36.0, 85.0], np.float32)
 # For ICT's parts 0 to 8: face, head, mouth socket, two eye sockets, gums and tongue, teeth, two eyeballs.
 _MATERIALS = (
     [Material.SKIN] * 2 + [Material.MOUTH] + [Material.SKIN] * 2 + [Material.MOUTH] * 2 + [Material.EYE] * 2
@@ -90,7 +90,7 @@ def _carry_over(
 
     def carried(change: np.ndarray) -> np.ndarray:
         shape = base + change[is_skin]
-        return np.float32(blend @ (apply(procrustes(shape[face], base[face]), shape) - base))
+        return np.asarray(blend @ (apply(procrustes(shape[face], base[face]), shape) - base), np.float32)
 
     groups = [
         [carried(shape - makehuman["mean"]) for shape in age.reshape(6, -1, 3)] for age in makehuman["shapes"]
@@ -104,7 +104,7 @@ def _carry_over(
 
 
 def _matching_points(landmarks: np.ndarray, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    pairs = {}
+    pairs: dict[str, tuple[float, float, float]] = {}
     for name, (x, y, z) in _MAKEHUMAN_POINTS.items():
         z = base[np.hypot(base[:, 0] - x, base[:, 1] - y) < 2.5, 2].max() - 1 if z is None else z
         pairs |= {opposite(name): (-x, y, z), name: (x, y, z)}

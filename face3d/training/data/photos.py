@@ -12,6 +12,7 @@ from scipy.interpolate import RBFInterpolator
 from face3d.core.names import INDEX, MODEL_POINTS
 from face3d.dense.anatomy import BROWS
 from face3d.dense.head_model import HeadModel, Material
+from face3d.render.color_map import look_up
 from face3d.render.raster import rasterise, to_screen
 from face3d.render.window import Window
 from face3d.training.simulator.deformities import bell, ramp
@@ -119,9 +120,7 @@ def _inverted(to_photo: RBFInterpolator, pixels: np.ndarray) -> np.ndarray:
 
 
 def _skin(model: HeadModel, image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    sampled = cv2.remap(
-        cv2.GaussianBlur(image, (0, 0), 0.8), np.float32(pixels[None]), None, cv2.INTER_LINEAR
-    )[0]
+    sampled = look_up(cv2.GaussianBlur(image, (0, 0), 0.8), pixels[None])[0]
     x, y, z = model.mean.T
     cheeks = np.median(sampled[bell(np.abs(model.mean), np.array([42, 5, 32]), 12) > 0.5], axis=0)
     shown = (ramp(z, -85, -62) * ramp(y, -92, -78) * ramp(y, 100, 80) * ramp(np.abs(x), 72, 64))[:, None]

@@ -36,10 +36,10 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
             seen = face_map(fine, pose @ scan_to_scene)
             if seen.measured.mean() < 0.1:
                 continue
-            points = np.float32(apply(pose, person.landmarks))
+            points = np.asarray(apply(pose, person.landmarks), np.float32)
             rows.append(
                 {
-                    "fine": np.float16(np.where(seen.measured, seen.height, np.nan)),
+                    "fine": np.asarray(np.where(seen.measured, seen.height, np.nan), np.float16),
                     "fine_points": points,
                     "fine_size": size,
                 }
@@ -49,8 +49,8 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
                 height = rough_map(surface, pose @ scan_to_scene, COARSE).height
                 rows.append(
                     {
-                        "coarse": np.float16(height),
-                        "coarse_points": np.float32(apply(pose, person.landmarks)),
+                        "coarse": np.asarray(height, np.float16),
+                        "coarse_points": np.asarray(apply(pose, person.landmarks), np.float32),
                         "coarse_size": size,
                     }
                 )

@@ -103,7 +103,7 @@ def _filmed(scene: Mesh, view: np.ndarray, rng: np.random.Generator) -> Subject:
 
 def nose_examples(data: TrainingData, rng: np.random.Generator, scenes: int) -> Examples:
     """Return the features of candidates, and whether each is a nose tip."""
-    rows = []
+    rows: list[dict[str, np.ndarray]] = []
     for search in draw_searches(data, rng, scenes):
         samples, seeds = search.subject.samples(1.0)
         for turn in [np.eye(4)] + [
@@ -111,13 +111,13 @@ def nose_examples(data: TrainingData, rng: np.random.Generator, scenes: int) -> 
         ]:
             tip = np.full(3, np.inf) if search.landmarks is None else search.landmarks[INDEX["pronasale"]]
             places = samples if seeds is None else seeds
-            if len(rows) and turn[0, 0] != 1:  # more noses, from the same one on another grid
+            if turn[0, 0] != 1:  # more noses, from the same one on another grid
                 places = places[np.linalg.norm(places - tip, axis=1) < 30]
             tips, _, features = describe_peaks(apply(turn, samples), apply(turn, places))
             off = np.linalg.norm(apply(turn.T, tips) - tip, axis=1)
             kept = (off < 11) | (off > 22) & (turn[0, 0] == 1) & (rng.random(len(off)) < 70 / (len(off) + 1))
             rows += [
-                {"peak": np.float16(row), "is_nose": near}
+                {"peak": np.asarray(row, np.float16), "is_nose": near}
                 for row, near in zip(features[kept], off[kept] < 11, strict=True)
             ]
     return stacked(rows)
@@ -145,7 +145,9 @@ def pose_examples(
                     else poses[:1]
                 )
             for pose in poses[:3]:
-                rows.append(_labelled(search, pose, np.float16(rough_map(surface, pose, COARSE).height)))
+                rows.append(
+                    _labelled(search, pose, np.asarray(rough_map(surface, pose, COARSE).height, np.float16))
+                )
     return stacked(rows)
 
 
@@ -155,7 +157,7 @@ def _labelled(search: Search, pose: np.ndarray, height: np.ndarray) -> dict[str,
         size = np.log(np.float32(1 / scale_of(search.true_pose)))
         return {
             "coarse": height,
-            "coarse_points": np.float32(apply(pose, search.landmarks)),
+            "coarse_points": np.asarray(apply(pose, search.landmarks), np.float32),
             "coarse_size": size,
         }
     return {"not_face": height} if verdict is False else {}

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from face3d.core.transform import apply, compose
+from face3d.render.color_map import look_up
 from face3d.render.raster import rasterise, to_screen
 from face3d.render.window import CLIP_MM, COLOR
 from face3d.shape.pose import POSE_WEIGHTS, to_head
@@ -30,7 +31,11 @@ def texture_examples(data: TrainingData, rng: np.random.Generator, people: int) 
         )
         albedo, height = _rendered(scene, pose, rng)
         rows.append(
-            {"albedo": albedo, "height": height, "points": np.float32(apply(pose, person.landmarks)[:, :2])}
+            {
+                "albedo": albedo,
+                "height": height,
+                "points": np.asarray(apply(pose, person.landmarks)[:, :2], np.float32),
+            }
         )
         if rng.random() < 0.33:
             albedo, points = _warped(
@@ -54,7 +59,7 @@ def _rendered(scene: Mesh, pose: np.ndarray, rng: np.random.Generator) -> tuple[
     albedo *= (np.exp(-sunk * rng.uniform(0, 0.12)) * (1 + 0.03 * smooth_noise(rng, COLOR.shape, 1.5)))[
         ..., None
     ]
-    return np.clip(albedo, 0, 255).astype(np.uint8), np.float16(height)
+    return np.clip(albedo, 0, 255).astype(np.uint8), np.asarray(height, np.float16)
 
 
 def _warped(
@@ -76,11 +81,5 @@ def _warped(
     points = average[:, :2].copy()
     for _ in range(12):
         points += (portrait.points - pixels(points)) @ np.linalg.inv(to_photo[:2])
-    image = cv2.remap(
-        portrait.image,
-        np.float32(pixels(_DOUBLE.xy)),
-        None,
-        cv2.INTER_LINEAR,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    return cv2.resize(image, COLOR.shape[::-1], interpolation=cv2.INTER_AREA), np.float32(points)
+    image = look_up(portrait.image, pixels(_DOUBLE.xy))
+    return cv2.resize(image, COLOR.shape[::-1], interpolation=cv2.INTER_AREA), np.asarray(points, np.float32)

@@ -8,7 +8,8 @@ from face3d.core.names import INDEX
 def bell(vertices: np.ndarray, centre: np.ndarray, width: float | tuple[float, float, float]) -> np.ndarray:
     """Return (V,) weights that fall from 1 at `centre` to 0.6 at `width` from it."""
     scaled = (
-        np.subtract(vertices.T, np.float32(centre)[:, None], order="C") / np.float32(width).reshape(-1, 1)
+        np.subtract(vertices.T, np.asarray(centre, np.float32)[:, None], order="C")
+        / np.asarray(width, np.float32).reshape(-1, 1)
     ) ** 2
     return np.exp(-0.5 * np.minimum(scaled.sum(axis=0), 60))
 
@@ -35,14 +36,16 @@ def warped(
 def drooped(vertices: np.ndarray, landmarks: np.ndarray, side: str, mm: float) -> np.ndarray:
     """Lower one corner of the mouth by `mm`, as facial palsy does."""
     return vertices - np.outer(
-        bell(vertices, landmarks[INDEX[f"cheilion_{side}"]], 15), np.float32([0, mm, 0])
+        bell(vertices, landmarks[INDEX[f"cheilion_{side}"]], 15), np.array([0, mm, 0], np.float32)
     )
 
 
 def lopsided(vertices: np.ndarray, landmarks: np.ndarray, side: str, rng: np.random.Generator) -> np.ndarray:
     """Shrink or swell one cheek and jaw, and displace that side's eye."""
     inward = np.array([-1 if side == "l" else 1, 0.7, -0.5]) * rng.uniform(-4, 9)
-    vertices = vertices + np.outer(bell(vertices, landmarks[INDEX[f"jaw_5_{side}"]], 38), np.float32(inward))
+    vertices = vertices + np.outer(
+        bell(vertices, landmarks[INDEX[f"jaw_5_{side}"]], 38), np.asarray(inward, np.float32)
+    )
     eye = bell(vertices, landmarks[INDEX[f"exocanthion_{side}"]], 20)
     return vertices + np.outer(eye, np.float32(rng.normal(0, 2, 3)))
 
@@ -64,4 +67,4 @@ def with_cleft(
     shift[:, 1] = rng.uniform(1, 3 if repaired else 5) * along * ramp(np.abs(across), 9, 0)
     shift[:, 1] *= ramp(vertices[:, 1], nostril, lip_edge)
     slump = np.array([outward, -0.5, -1.0]) * rng.uniform(1, 3 if repaired else 6)
-    return vertices + shift + np.outer(bell(vertices, wing, 9), np.float32(slump))
+    return vertices + shift + np.outer(bell(vertices, wing, 9), np.asarray(slump, np.float32))

@@ -114,8 +114,8 @@ def _triangulated(depth: np.ndarray, sensor: Sensor, rng: np.random.Generator) -
     wander = [0.15 * sensor.patch * faults.smooth_noise(rng, depth.shape, sensor.patch) for _ in range(2)]
     depth = cv2.remap(
         depth,
-        columns + np.float32(wander[0]),
-        rows + np.float32(wander[1]),
+        columns + np.asarray(wander[0], np.float32),
+        rows + np.asarray(wander[1], np.float32),
         cv2.INTER_NEAREST,
         None,
         cv2.BORDER_REPLICATE,

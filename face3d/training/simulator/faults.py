@@ -5,7 +5,7 @@ import numpy as np
 
 from face3d.dense.head_model import Material
 
-_FAR = np.float32(-1e4)
+_FAR = -1e4
 
 
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], pixels: float) -> np.ndarray:
@@ -53,8 +53,8 @@ def with_material_faults(
         ]
         lips = np.isfinite(height[box]) & ~mouth[box]
         level = cv2.GaussianBlur(np.where(lips, height[box], 0), (0, 0), 8 / step)
-        level /= cv2.GaussianBlur(np.float32(lips), (0, 0), 8 / step) + 1e-12
-        inward = cv2.distanceTransform(np.uint8(mouth[box]), cv2.DIST_L2, 3) * step
+        level = level / (cv2.GaussianBlur(np.asarray(lips, np.float32), (0, 0), 8 / step) + 1e-12)
+        inward = cv2.distanceTransform(np.asarray(mouth[box], np.uint8), cv2.DIST_L2, 3) * step
         floor = level - 2 - np.minimum(inward * rng.uniform(0.2, 3), rng.uniform(2, 30))
         floor += (
             np.minimum(inward, 5)

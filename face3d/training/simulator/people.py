@@ -24,7 +24,7 @@ _AGES = {
 }
 AGES = tuple(_AGES)
 CONDITIONS = {"none": 0.78, "droop": 0.08, "lopsided": 0.05, "cleft": 0.05, "repaired_cleft": 0.04}
-_WET_PINK = np.float32([205, 130, 120])
+_WET_PINK = np.array([205, 130, 120], np.float32)
 _DARKEST_TINT = np.array([0.38, 0.34, 0.33])
 
 
@@ -127,7 +127,7 @@ def _draw_identity(model: HeadModel, rng: np.random.Generator, stage: float) -> 
     # The adult model already varies with sex, ancestry and age; its spread is too wide for babies.
     spread = np.interp(stage, (0, 1.8), (0.55, 1.0)) * rng.uniform(0.75, 1.15)
     vertices = model.mean + np.tensordot(
-        np.float32(rng.normal(0, spread, len(model.identity))), model.identity, 1
+        np.asarray(rng.normal(0, spread, len(model.identity)), np.float32), model.identity, 1
     )
     younger = int(np.clip(stage, 0, 2.99))
     group, blend = rng.integers(model.groups.shape[1]), stage - younger
@@ -136,7 +136,7 @@ def _draw_identity(model: HeadModel, rng: np.random.Generator, stage: float) -> 
     if len(model.details):
         count = rng.integers(0, 30)
         chosen = model.details[rng.integers(len(model.details), size=count)]
-        vertices += np.tensordot(np.float32(rng.uniform(0, 0.55, count)), chosen, 1)
+        vertices += np.tensordot(np.asarray(rng.uniform(0, 0.55, count), np.float32), chosen, 1)
     return vertices
 
 
@@ -188,7 +188,12 @@ def _with_beard(person: Person, rng: np.random.Generator) -> Person:
     density = np.clip(cover * min(0.3 + length / 4, 0.95) * rng.normal(1, 0.15, len(x)), 0, 1)[:, None]
     colors = person.colors * (1 - density) + density * hair_color(rng)
     material = np.where(thickness > 2.5, np.uint8(Material.HAIR), person.material)
-    return replace(person, vertices=np.float32(grown), colors=np.float32(colors), material=material)
+    return replace(
+        person,
+        vertices=np.asarray(grown, np.float32),
+        colors=np.asarray(colors, np.float32),
+        material=material,
+    )
 
 
 def hair_color(rng: np.random.Generator) -> np.ndarray:
