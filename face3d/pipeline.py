@@ -6,6 +6,8 @@ from numbers import Integral
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from face3d.core.camera import Photo
 from face3d.core.detections import Detections
 from face3d.core.errors import InputError, NoFaceError, SeveralFacesError, checked_type

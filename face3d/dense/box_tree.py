@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from face3d.core.jit import kernel
-from face3d.shape.closest import _dot, _nearest_to_origin, _relative
+from face3d.shape.closest import dot, nearest_to_origin, relative
 
 _LEAF = 4
 _DEEPEST = 33 + 32  # the bits of a code, then halvings of the triangles that share one
@@ -115,12 +115,12 @@ def closest(tree: BoxTree, places: np.ndarray, reach: float) -> tuple[np.ndarray
                 waiting += 2
                 continue
             for t in range(nodes[node, 0], nodes[node, 1]):
-                offset = _nearest_to_origin(
-                    _relative(vertices, triangles[t, 0], place),
-                    _relative(vertices, triangles[t, 1], place),
-                    _relative(vertices, triangles[t, 2], place),
+                offset = nearest_to_origin(
+                    relative(vertices, triangles[t, 0], place),
+                    relative(vertices, triangles[t, 1], place),
+                    relative(vertices, triangles[t, 2], place),
                 )
-                if _dot(offset, offset) < best:
-                    best, found[k] = _dot(offset, offset), t
+                if dot(offset, offset) < best:
+                    best, found[k] = dot(offset, offset), t
                     offsets[k, 0], offsets[k, 1], offsets[k, 2] = offset
     return offsets, found

@@ -20,7 +20,8 @@ def closest_points(
 
 
 @kernel
-def _dot(a: _Point, b: _Point) -> float:
+def dot(a: _Point, b: _Point) -> float:
+    """Return the scalar product."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
@@ -30,21 +31,23 @@ def _moved(a: _Point, b: _Point, times: float) -> _Point:
 
 
 @kernel
-def _nearest_to_origin(a: _Point, b: _Point, c: _Point) -> _Point:
+def nearest_to_origin(a: _Point, b: _Point, c: _Point) -> _Point:
+    """Return the point of a triangle that lies nearest to the origin."""
     ab, ac = _moved(b, a, -1.0), _moved(c, a, -1.0)
-    bb, bc, cc, to_b, to_c = _dot(ab, ab), _dot(ab, ac), _dot(ac, ac), -_dot(a, ab), -_dot(a, ac)
+    bb, bc, cc, to_b, to_c = dot(ab, ab), dot(ab, ac), dot(ac, ac), -dot(a, ab), -dot(a, ac)
     u, v = (to_b * cc - to_c * bc) / (bb * cc - bc * bc), (to_c * bb - to_b * bc) / (bb * cc - bc * bc)
     if u >= 0 and v >= 0 and u + v <= 1:
         return _moved(_moved(a, ab, u), ac, v)
     best = a
     for start, edge in ((a, ab), (a, ac), (b, _moved(c, b, -1.0))):
-        point = _moved(start, edge, min(max(-_dot(start, edge) / (_dot(edge, edge) + 1e-30), 0.0), 1.0))
-        best = point if _dot(point, point) < _dot(best, best) else best
+        point = _moved(start, edge, min(max(-dot(start, edge) / (dot(edge, edge) + 1e-30), 0.0), 1.0))
+        best = point if dot(point, point) < dot(best, best) else best
     return best
 
 
 @kernel
-def _relative(vertices: np.ndarray, vertex: int, place: np.ndarray) -> _Point:
+def relative(vertices: np.ndarray, vertex: int, place: np.ndarray) -> _Point:
+    """Return a vertex as seen from a (3,) place."""
     return vertices[vertex, 0] - place[0], vertices[vertex, 1] - place[1], vertices[vertex, 2] - place[2]
 
 
@@ -77,13 +80,13 @@ def _closest(vertices: np.ndarray, triangles: np.ndarray, places: np.ndarray, re
                 < limit[k]
             ):
                 p, q, r = (
-                    _relative(vertices, a, places[k]),
-                    _relative(vertices, b, places[k]),
-                    _relative(vertices, c, places[k]),
+                    relative(vertices, a, places[k]),
+                    relative(vertices, b, places[k]),
+                    relative(vertices, c, places[k]),
                 )
-                offset = _nearest_to_origin(p, q, r)
-                if _dot(offset, offset) < limit[k] ** 2 and np.isfinite(p[0] + q[0] + r[0]):
-                    limit[k] = np.sqrt(_dot(offset, offset))
+                offset = nearest_to_origin(p, q, r)
+                if dot(offset, offset) < limit[k] ** 2 and np.isfinite(p[0] + q[0] + r[0]):
+                    limit[k] = np.sqrt(dot(offset, offset))
                     for axis in range(3):
                         found[k, axis] = places[k, axis] + offset[axis]
     return found
