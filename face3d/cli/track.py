@@ -65,6 +65,8 @@ def track(
     from face3d.streams.tracker import Tracker
 
     tracker = Tracker(texture=texture, model=model)
+    if image is Image.auto and not (texture or video) and Path(source).exists():
+        image = Image.none  # Nothing would use the images, so a damaged one must not end the run.
     with open_stream(source, image=image.value) as stream, _stop_requests() as stop:
         for note in stream.notes:
             complain(note)

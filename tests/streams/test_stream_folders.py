@@ -61,6 +61,12 @@ def test_infrared_is_kept_exactly_and_invalid_depth_becomes_zero(tmp_path):
     assert frame.depth_mm[0, :5].tolist() == [0, 0, 0, 0, 604]
 
 
+def test_depth_in_metres_is_refused_before_anything_is_written(tmp_path):
+    with pytest.raises(InputError, match=r"look like metres.*Multiply the depth by 1000"):
+        face3d.write_recording([face3d.Frame(ramp(0) / 1000, CAMERA, ramp(90))], tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
 def test_an_interrupted_recording_keeps_its_frames_and_is_not_recorded_over(tmp_path):
     def interrupted():
         yield from frames(2)

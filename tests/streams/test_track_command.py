@@ -110,6 +110,11 @@ def test_options_reach_the_tracker(track, script):
     assert script.options == {"texture": False, "model": Path("mine")}
 
 
+def test_a_damaged_image_does_not_matter_without_texture(track):
+    Path("take/color/000002.jpg").write_bytes(b"damaged")
+    assert [track("take")[0], track("take", "--no-texture")[0]] == [1, 0]
+
+
 def test_each_frame_is_in_the_file_before_the_next_is_tracked(track, script):
     counts = []
     script.before = dict.fromkeys((1, 4), lambda: counts.append(len(lines_of("out.jsonl"))))

@@ -27,6 +27,7 @@ _CALIBRATION_FILES = ("camera.json", "intrinsic.json", "intrinsics.json", "camer
 _IMAGE_FOLDERS = {"color": ("color", "colour", "rgb", "image"), "infrared": ("infrared", "ir")}
 _DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
 _IMAGE_SUFFIXES = (*_DEPTH_SUFFIXES, ".jpg", ".jpeg", ".bmp", ".ppm", ".webp")
+_NEAREST_MM = 20  # No depth camera sees anything nearer.
 
 
 def matches(path: Path) -> bool:
@@ -71,7 +72,8 @@ def write_recording(frames: Iterable[Frame], folder: str | os.PathLike[str]) -> 
     Parameters
     ----------
     frames : iterable of Frame
-        Depth is rounded to millimetres. RGB is saved as JPEG, grey images without loss.
+        Depth is rounded to millimetres, and refused if it looks like metres. RGB is saved as JPEG, grey
+        images without loss.
     folder : path
         A new or empty folder.
 
@@ -152,11 +154,16 @@ def _times(record: dict[str, Any], depths: list[Path]) -> list[float | None]:
 
 
 def _write_images(frame: Frame, folder: Path, stem: str) -> None:
+    storable = (frame.depth_mm > 0) & (frame.depth_mm <= np.iinfo(np.uint16).max)
+    if storable.any() and (usual := np.median(frame.depth_mm[storable])) < _NEAREST_MM:
+        raise InputError(
+            f"Expected depth in millimetres, received values near {usual:.3g}, which look like metres and "
+            "would be lost in rounding. Multiply the depth by 1000."
+        )
     if frame.color is not None:
         (folder / "color").mkdir(parents=True, exist_ok=True)
         _write_picture(frame.color, folder / "color" / stem)
     (folder / "depth").mkdir(parents=True, exist_ok=True)
-    storable = (frame.depth_mm > 0) & (frame.depth_mm <= np.iinfo(np.uint16).max)
     depth = np.where(storable, frame.depth_mm, 0).round().astype(np.uint16)
     Image.fromarray(depth).save(folder / "depth" / f"{stem}.png", compress_level=3)
 
