@@ -45,6 +45,7 @@ CASES = [
     (one("a.obj", TRIANGLE + "f 1 2"), "a whole last line. The file is truncated"),
     (one("a.obj", TRIANGLE + "v 1 1 0.1"), "4 vertices in no face. It looks truncated"),
     (one("a.obj.gz", gzip.compress(TRIANGLE.encode())[:-9]), "whole gzip data"),
+    (one("a.glb", "version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer"),
     (one("a.docx", "x"), "received '.docx'. Export it as OBJ or PLY"),
     (one("a.TSB", "x"), "closed format. In the 3dMD software, export the scan as OBJ"),
     (one("a.tom", "x"), "closed format. In the Vectra software, export the scan as OBJ"),

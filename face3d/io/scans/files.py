@@ -45,10 +45,15 @@ READERS = {
     ".3df": "archive",
 }
 _CLOSED = {".tsb": "3dMD", ".tom": "Vectra"}
+_UNREAD = {
+    *(".3dm", ".3ds", ".3mf", ".amf", ".ctm", ".dae", ".drc", ".fbx", ".u3d", ".vrml", ".x3d"),
+    *(".usd", ".usda", ".usdc", ".usdz", ".vtp", ".vtu", ".e57", ".las", ".laz", ".ptx", ".splat"),
+}
 _SELF_CONTAINED = {"stl", "off", "vtk", "pcd", "table", "archive"}
 # Most files with these extensions are not scans.
 GENERAL_PURPOSE = {".asc", ".csv", ".tsv", ".txt", ".zip"}
 _GZIP = b"\x1f\x8b\x08"
+_LFS_POINTER = b"version https://git-lfs"
 
 
 def read_scan(path: str | os.PathLike[str]) -> Scan:
@@ -91,15 +96,16 @@ def companion_files(path: str | os.PathLike[str]) -> list[Path]:
 def is_scan_file(path: str | os.PathLike[str]) -> bool:
     """Return whether a file found in a folder should be taken for a scan.
 
-    Tables and ZIP archives are told by their content. A closed format counts unless an export lies beside
-    it, so that the scan is reported and not skipped.
+    Tables and ZIP archives are told by their content. A 3D format that cannot be read counts unless an export
+    lies beside it, so that the scan is reported and not skipped.
     """
     path = Path(path)
     suffix = extension(path.name)
     if path.name.startswith("._"):  # macOS keeps a file's metadata under its name with this prefix
         return False
-    if suffix in _CLOSED:
-        return not any(Folder(path).find(path.stem + export) for export in (".obj", ".ply", ".stl", ".wrl"))
+    if suffix in _CLOSED or suffix in _UNREAD:
+        folder = Folder(path)
+        return not any(folder.find(path.stem + export) for export in READERS.keys() - GENERAL_PURPOSE)
     if suffix in GENERAL_PURPOSE:
         return path.is_file() and _reader(suffix).holds_scan(path)
     return suffix in READERS
@@ -135,6 +141,8 @@ def parse(data: bytes, folder: Folder) -> Scan:
     data = _gunzipped(data) if data.startswith(_GZIP) else data
     if not data:
         raise InputError("expected a scan, but the file is empty. Copy or export it again.")
+    if data.startswith(_LFS_POINTER):
+        raise InputError("expected a scan, received a Git LFS pointer to one. Fetch it with git lfs pull.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and extension(folder.scan) != ".stl":
         raise InputError("expected ASCII or UTF-8 text, received UTF-16. Save it as UTF-8.")
     return reader.read(data.removeprefix(codecs.BOM_UTF8), folder)
@@ -156,8 +164,10 @@ def _reader(suffix: str) -> ModuleType:
     if suffix in (".png", ".tif", ".tiff", ".pgm"):
         raise InputError(
             "expected a scan, received an image. For a range image, give its pixel size in a .range.json "
-            "file or to read_range_image."
+            "file or to read_range_image. For a depth camera's images, give their folder to face3d track."
         )
+    if suffix in (".mkv", ".bag", ".db3", ".r3d"):
+        raise InputError("expected a scan, received a recording. Use face3d track.")
     if suffix not in READERS:
         raise InputError(
             f"expected one of {' '.join(READERS)}, received {suffix!r}. Export it as OBJ or PLY."

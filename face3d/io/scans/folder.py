@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import partial
@@ -80,7 +81,10 @@ class Folder:
 
     def note_missing(self, kind: str, name: str) -> None:
         """Record that a named file was not found."""
-        self.notes.append(f"The {kind} {name.strip()[-200:]!r} is missing from the scan's folder or archive.")
+        name, cause = name.strip(), "is missing from the scan's folder or archive."
+        if re.match(r"""["']?(\.\.|[A-Za-z]:)?[/\\]""", name):
+            cause = "is outside the scan's folder or archive, so it is not read. Move it beside the scan."
+        self.notes.append(f"The {kind} {name[-200:]!r} {cause}")
 
     def read(self, member: str) -> bytes:
         """Return a member's bytes."""
