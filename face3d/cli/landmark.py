@@ -1,7 +1,7 @@
 """`face3d landmark`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,13 +10,14 @@ from face3d.core.errors import SeveralFacesError
 
 if TYPE_CHECKING:
     from face3d.study.batch import Study
-    from face3d.study.settings import Settings
 
+_MOST_NOTES = 10
 _FILES, _STUDIES = "Files", "Studies"
 _FORMATS = "csv, slicer, fcsv, pp, tps, morphologika, ljson or pts"
 
 
 def landmark(
+    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(help="Scans, folders or glob patterns.", readable=False)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")] = Path(
         "landmarks"
@@ -69,7 +70,8 @@ def landmark(
     for warning in scheme_warnings(scheme, model):
         complain(warning)
     if len(paths) == 1 and not (names_many(paths[0]) or manifest or scheduler):
-        return _one_scan(paths[0], output, settings, corrections)
+        given = {name: value for name, value in vars(settings).items() if _was_typed(context, name)}
+        return _one_scan(paths[0], output, given, corrections)
     from face3d.study.batch import landmark_study
 
     return _report(
@@ -85,23 +87,24 @@ def landmark(
     )
 
 
-def _one_scan(scan: Path, output: Path, settings: "Settings", corrections: Path | None) -> None:
+def _was_typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
+
+
+def _one_scan(scan: Path, output: Path, given: dict[str, Any], corrections: Path | None) -> None:
     from face3d.cli.face_table import print_face, print_faces
     from face3d.face import Face
-    from face3d.study import job
-    from face3d.study.manifest import Manifest
-    from face3d.study.store import open_stores
+    from face3d.study.single import landmark_single
 
-    (store,) = open_stores([scan], output, settings, Manifest(), corrections)
     try:
-        result, warnings = store.update(job.work(store.job(job.model_fingerprint(settings))))
+        done = landmark_single(scan, output, given, corrections)
     except SeveralFacesError as error:
         print_faces(error.faces)
         raise SeveralFacesError(f"{scan} holds {len(error.faces)} faces. Choose one with --face.") from error
-    print_face(Face(result), settings.scheme)
-    paths = [store.path(), *(store.path(entry.suffix) for entry in settings.exports())]
-    typer.echo(printable(f"Saved: {', '.join(map(str, paths))}"))
-    for warning in warnings:
+    print_face(Face(done.result), done.settings.scheme)
+    typer.echo(printable(f"Saved: {', '.join(map(str, done.paths))}"))
+    for warning in done.warnings:
         complain(warning)
 
 
@@ -113,9 +116,14 @@ def _report(study: "Study") -> None:
     ]
     reused = f" {study.reused} already up to date." if study.reused else ""
     typer.echo(f"Scans: {', '.join(counts)}.{reused}")
-    if corrected := sum(bool(row.landmarks_mm and row.landmarks_mm.corrected.any()) for row in study.rows):
+    if corrected := sum(bool(row.shape and row.shape.corrected.any()) for row in study.rows):
         typer.echo(f"With corrections: {corrected}.")
     typer.echo(printable(f"Tables: {', '.join(map(str, study.tables))}"))
+    noted = [row for row in study.rows if row.notes and row.status != "failed"]
+    for row in noted[:_MOST_NOTES]:
+        complain(f"{row.scan}: {' '.join(row.notes)}")
+    if noted[_MOST_NOTES:]:
+        complain(f"{study.tables[0]} has such notes on {len(noted) - _MOST_NOTES} more scans.")
     for warning in study.warnings:
         complain(warning)
     for row in study.failed:

@@ -21,6 +21,12 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def path_from(folder: Path, file: Path) -> str:
+    """Return the way from a folder to a file, which holds when the two move together."""
+    start, end = folder.resolve(), Path(os.path.realpath(file))
+    return (Path(os.path.relpath(end, start)) if start.drive == end.drive else end).as_posix()
+
+
 def _stamp_of(path: Path) -> Path:
     # Hashed, so that the stamp's name neither grows too long nor matches a search for results.
     return path.parent / STAMP_FOLDER / hashlib.sha256(os.fsencode(path.name)).hexdigest()[:32]

@@ -18,6 +18,7 @@ from face3d.io import files
 from face3d.study import job
 from face3d.study.cluster import cluster_workers
 from face3d.study.finding import find_scans
+from face3d.study.inheriting import with_inheritance
 from face3d.study.manifest import Manifest, read_manifest
 from face3d.study.record import write_record
 from face3d.study.rows import Row, judged
@@ -42,7 +43,7 @@ class Study:
     reused : int
         How many scans had a saved result that was up to date.
     warnings : list of str
-        Edited files that were kept, and rows of the manifest that met no scan.
+        Such as edited files that were kept, and rows of the manifest that met no scan.
     """
 
     rows: list[Row]
@@ -102,7 +103,8 @@ def landmark_study(
     joined = read_manifest(Path(manifest), scans) if manifest else Manifest()
     stores = open_stores(scans, output, shared, joined, Path(corrections) if corrections else None)
     fingerprint = job.model_fingerprint(shared)
-    rows, reused, warnings = [], 0, []
+    stores, warnings = with_inheritance(stores, output)
+    rows, reused = [], 0
     with _workers(shared, jobs, scheduler, len(scans)) as workers:
         answers = workers.map(job.work, [store.job(fingerprint) for store in stores])
         for index, answer in with_progress(answers, len(scans), "Landmarking") if progress else answers:
@@ -114,7 +116,7 @@ def landmark_study(
         warnings += unmatched_corrections(Path(corrections), stores)
     write_record(output, shared, stores, rows)
     rows = judged(rows)
-    write_tables(rows, output, shared)
+    warnings += write_tables(rows, output, shared)
     return Study(rows, tables, reused, [*joined.warnings, *sorted(warnings)])
 
 

@@ -135,7 +135,7 @@ class Case:
         self._write()
         if self.warning:
             return [self.warning]
-        warnings = self._store.export(self._current)
+        warnings = self._store.export(self._current, self.changed)
         if self.changed:
             self._earlier, self._exported = (*self._earlier, self._current.result.landmarks), self._current
         return warnings

@@ -45,6 +45,12 @@ def _scans_at(path: Path) -> list[Path]:
         return [path]
     scans = [file for file in files_at(path) if is_scan_file(file) and not files.was_written(file)]
     if not scans:
+        from face3d.streams.sources import is_stream
+
+        if is_stream(str(path)):
+            raise InputError(
+                f"{path}: expected scans, received a depth camera's recording. Use face3d track."
+            )
         raise InputError(f"{path}: expected scans, but found none there. Check the path.")
     return scans
 

@@ -25,12 +25,6 @@ class Slot(NamedTuple):
     origin: Origin | None
 
 
-def path_from(folder: Path, scan: Path) -> str:
-    """Return the way from a folder to a scan, as a result's `Origin` keeps it."""
-    start, end = folder.resolve(), Path(os.path.realpath(scan))
-    return (Path(os.path.relpath(end, start)) if start.drive == end.drive else end).as_posix()
-
-
 def stem_of(scan: Path) -> str:
     """Return a scan's name without its suffix, which may be double, as in .abs.gz."""
     return re.sub(rf"(?i)(?<=.){re.escape(extension(scan.name))}(\.gz)?$", "", scan.name)
@@ -87,7 +81,7 @@ def _origin_in(path: Path) -> Origin | None:
 
 
 def _made_from(scan: Path, origin: Origin, folder: Path) -> bool:
-    if origin.scan_path == path_from(folder, scan):
+    if origin.scan_path == files.path_from(folder, scan):
         return True
     with suppress(OSError):  # The same content, gone from its old place, has been moved.
         return not (folder / origin.scan_path).exists() and files.checksum(scan) == origin.scan_checksum

@@ -15,6 +15,7 @@ from face3d.io.landmarks import native
 from face3d.study.batch import landmark_study
 from face3d.study.case import Case, unused_name
 from face3d.study.finding import find_scans, names_many
+from face3d.study.inheriting import with_inheritance
 from face3d.study.manifest import Manifest
 from face3d.study.naming import Slot, stem_of
 from face3d.study.record import Member, read_record, record_path
@@ -120,5 +121,5 @@ def _of_scans(scans: list[Path], output: Path, options: dict[str, Any]) -> list[
     if len(scans) > 1 and not record_path(output).exists() and not result_files(output):
         landmark_study(scans, output, **options)
     recorded = {os.path.realpath(member.store.scan): member for member in _recorded(output).values()}
-    stores = open_stores(scans, output, Settings(), Manifest(), None)
+    stores, _ = with_inheritance(open_stores(scans, output, Settings(), Manifest(), None), output)
     return [recorded.get(os.path.realpath(store.scan)) or Member(store) for store in stores]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from face3d.core.errors import InputError
 from face3d.io import files
 from face3d.io.sheets import read_text, write_text
-from face3d.study.naming import Slot, path_from
+from face3d.study.naming import Slot
 from face3d.study.rows import Row
 from face3d.study.settings import Settings
 from face3d.study.store import Store
@@ -53,7 +53,7 @@ def write_record(output: Path, shared: Settings, stores: Sequence[Store], rows: 
     scans = [
         {
             "name": store.slot.name,
-            "path": path_from(output, store.scan),
+            "path": files.path_from(output, store.scan),
             "typed": str(store.scan),
             "options": {k: v for k, v in store.settings.as_options().items() if v != options[k]},
             "labels": dict(store.labels),
@@ -64,6 +64,17 @@ def write_record(output: Path, shared: Settings, stores: Sequence[Store], rows: 
     ]
     document = {"format": FORMAT, "version": VERSION, "options": options, "scans": scans}
     write_text(record_path(output), json.dumps(document) + "\n")
+
+
+def note_success(store: Store) -> None:
+    """Record that a scan of the latest run has since been landmarked, and where it is now."""
+    path, way = record_path(store.output), files.path_from(store.output, store.scan)
+    document = json.loads(read_text(path))
+    for entry in document["scans"]:
+        if entry["name"] == store.slot.name:
+            typed = entry["typed"] if entry["path"] == way else str(store.scan)
+            entry.update(path=way, typed=typed, failure="", stale_result="")
+    write_text(path, json.dumps(document) + "\n")
 
 
 def read_record(output: Path) -> Record | None:

@@ -33,7 +33,7 @@ class Review:
         self.warnings: list[str] = []
         self.saved: list[Path] = []
         self._output, self._options = output, options
-        known = {member.store.slot.name: _with_row(member) for member in members}
+        known = {member.store.slot.name: with_row(member) for member in members}
         rows = judged([replace(row, name=name) for name, (_, row) in known.items()])
         self._members = [known[row.name][0] for row in rows]
         self._doubts = [row.reason if row.status == "doubtful" else "" for row in rows]
@@ -85,17 +85,24 @@ class Review:
                 )
             except (Face3dError, OSError) as error:
                 warnings.append(str(error))
-        try:
-            if self._tables_are_stale and (record := read_record(self._output)):
-                rows = judged([_with_row(member)[1] for member in record.members])
-                write_tables(rows, self._output, record.settings)
-            self._tables_are_stale = False
-        except (Face3dError, OSError) as error:
-            warnings.append(f"The corrections are saved, but the study's tables lack them. {error}")
+        if self._tables_are_stale:
+            problems = rewrite_tables(self._output)
+            self._tables_are_stale = bool(problems)
+            warnings += problems
         return warnings
 
 
-def _with_row(member: Member) -> tuple[Member, Row]:
+def rewrite_tables(output: Path) -> list[str]:
+    """Write a study's tables again from its saved results. Return a warning if that fails."""
+    try:
+        if record := read_record(output):
+            write_tables(judged([with_row(member)[1] for member in record.members]), output, record.settings)
+    except (Face3dError, OSError) as error:
+        return [f"The changes are saved, but the study's tables lack them. {error}"]
+    return []
+
+
+def with_row(member: Member) -> tuple[Member, Row]:
     """Read a scan's result. Return the member with that result's origin and options, and its row."""
     store, failure = member.store, member.failure
     try:

@@ -11,11 +11,19 @@ from face3d.core.scan import Scan
 from face3d.core.schemes import adapted
 from face3d.io import files, landmarks
 from face3d.io.landmarks import Saved
-from face3d.io.landmarks.corrections import FARTHEST_MM, apart_mm, corrected, edits_in, with_edits
+from face3d.io.landmarks.corrections import (
+    FARTHEST_MM,
+    apart_mm,
+    corrected,
+    edits_in,
+    was_imported,
+    with_edits,
+)
+from face3d.io.landmarks.formats import WRITTEN
 from face3d.io.landmarks.native import Origin
 from face3d.study.job import Done, Job
 from face3d.study.manifest import Manifest
-from face3d.study.naming import Slot, assign_slots, path_from, stem_of
+from face3d.study.naming import Slot, assign_slots, stem_of
 from face3d.study.rows import Row
 from face3d.study.settings import Settings
 
@@ -65,7 +73,7 @@ class Store:
         """Save a job's answer, with any corrections. Return the result, and a warning for each file kept."""
         before = landmarks.load(self.path()) if self.slot.origin else None
         saved = self.in_scheme(self.merged(before, done))
-        saved = corrected(saved, self.edited_files(), self.settings.scheme)
+        saved = corrected(saved, self.edited_files(), self.settings.scheme, self.path().parent)
         if (
             before
             and done.result is None
@@ -77,7 +85,8 @@ class Store:
         else:
             landmarks.save(self.path(), saved, self.settings.scheme)
             warnings = []
-        return saved.result, warnings + self.export(saved)
+        changed = before is not None and _points_of(saved.result) != _points_of(before.result)
+        return saved.result, warnings + self.export(saved, changed)
 
     def in_scheme(self, saved: Saved, scan: Scan | None = None) -> Saved:
         """Bring an adapted scheme's points up to date with the model's."""
@@ -86,7 +95,7 @@ class Store:
 
     def merged(self, before: Saved | None, done: Done) -> Saved:
         """Put the job's answer in place of the earlier result, whose corrections live on."""
-        way, options = path_from(self.path().parent, self.scan), self.settings.as_options()
+        way, options = files.path_from(self.path().parent, self.scan), self.settings.as_options()
         origin = Origin(way, done.scan_checksum, done.inputs_checksum, options, list(done.clicks))
         if done.result is None:
             assert before  # A job is skipped only for the sake of a saved result.
@@ -107,7 +116,7 @@ class Store:
                     "face in it, and was not overwritten. Move it away to start afresh."
                 )
             result = replace(result, landmarks=with_edits(result.landmarks, edits))
-        return Saved(replace(result, own=own), done.space, origin, (*before.earlier, old))
+        return Saved(replace(result, own=own), done.space, origin, (*before.earlier, old), before.imported)
 
     def failed_row(self, reason: str) -> Row:
         """Return the scan's row if it has no landmarks."""
@@ -126,17 +135,32 @@ class Store:
         paths = [Path(f"{base}{ending}") for base in sorted(bases) for ending in _EDITABLE]
         return [path for path in paths if _is_a_persons(path) and not path.samefile(self.scan)]
 
-    def export(self, saved: Saved) -> list[str]:
-        """Write the other formats. Return a warning for each file that a person edited, which is kept."""
+    def export(self, saved: Saved, changed: bool = True) -> list[str]:
+        """Write the other formats. Return a warning for each file that is left behind.
+
+        That is one with edits that are not imported, or, if the points have `changed`, any with older points.
+        """
         settings, warnings = self.settings, []
-        for entry in settings.exports():
-            path = self.path(entry.suffix)
+        for name, entry in WRITTEN.items():
+            path, wanted = self.path(entry.suffix), entry in settings.exports()
             if not files.was_edited(path):
-                landmarks.save(path, saved, settings.scheme, settings.include_inferred, self.labels)
-            elif not any(map(path.samefile, self.edited_files())):
+                if wanted:
+                    landmarks.save(path, saved, settings.scheme, settings.include_inferred, self.labels)
+                elif changed and files.is_ours(path):
+                    warnings.append(f"{path} is now out of date. --format {name} writes it again.")
+            elif any(map(path.samefile, self.edited_files())):
+                continue
+            elif was_imported(saved, path, self.path().parent):
+                warnings += [f"{path} is now out of date. Delete it to have it written again."] * changed
+            elif wanted:
                 advice = " --corrections imports any new edits." if entry.suffix in _EDITABLE else ""
                 warnings.append(f"{path} changed since face3d wrote it, and was left as it is.{advice}")
         return warnings
+
+
+def _points_of(result: Result) -> list[list]:
+    sets = [result.landmarks, *([result.own.landmarks] if result.own else [])]
+    return [values.tolist() for marks in sets for values in (marks.points, marks.visible)]
 
 
 def open_stores(
@@ -149,6 +173,11 @@ def open_stores(
         )
     if output.exists() and not output.is_dir():
         raise InputError(f"{output}: expected a folder for the results, but it is a file. Choose another.")
+    if not output.exists() and output.suffix.lower() in (".json", *(one.suffix for one in WRITTEN.values())):
+        raise InputError(
+            f"{output}: expected a folder for the results, received a file's name. Name a folder, and "
+            "choose the kind of file with --format."
+        )
     return [
         Store(scan, output, slot, replace(shared, **entry.options), entry.labels, corrections)
         for scan, slot, entry in zip(

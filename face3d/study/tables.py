@@ -1,7 +1,8 @@
-"""A study's tables: CSV with every scan, and TPS or Morphologika with those that have millimetres."""
+"""A study's tables: CSV with every scan, and TPS or Morphologika in millimetres or as shapes alone."""
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,20 +29,32 @@ def table_paths(output: Path, settings: Settings) -> list[Path]:
     return [output / f"{TABLE_NAME}{suffix}" for suffix in suffixes]
 
 
-def write_tables(rows: Sequence[Row], output: Path, settings: Settings) -> None:
-    """Write every table, with the rows in the same order."""
+def write_tables(rows: Sequence[Row], output: Path, settings: Settings) -> list[str]:
+    """Write every table, with the rows in the same order. Return a warning if sizes are left out."""
     as_csv, as_tps, *as_morphologika = table_paths(output, settings)
     write_text(as_csv, csv_text(_lines(rows, settings)))
+    in_mm = [
+        Specimen(row.landmarks_mm, row.name, "mm", labels=_labels(row)) for row in rows if row.landmarks_mm
+    ]
+    shapes = [_without_size(row) for row in rows if row.shape]
+    unscaled = len(in_mm) < len(shapes) / 2
     specimens = [
-        Specimen(
-            marks if settings.include_inferred else seen_only(marks), row.name, "mm", labels=_labels(row)
-        )
-        for row in rows
-        if (marks := row.landmarks_mm)
+        one if settings.include_inferred else replace(one, landmarks=seen_only(one.landmarks))
+        for one in (shapes if unscaled else in_mm)
     ]
     write_text(as_tps, tps.encode(*specimens))
     for path in as_morphologika:
         write_text(path, morphologika.encode(*specimens) if specimens else "")
+    warning = f"Most scans have no true millimetres, so {as_tps} holds shapes alone, each of centroid size 1."
+    return [warning] * unscaled
+
+
+def _without_size(row: Row) -> Specimen:
+    """Centre a scan's points and bring them to centroid size 1, which nobody can take for millimetres."""
+    assert row.shape
+    centred = row.shape.points - row.shape.points.mean(axis=0)
+    marks = replace(row.shape, points=centred / (np.linalg.norm(centred) or 1))
+    return Specimen(marks, row.name, "none", labels=_labels(row) | {"coordinates": "shape-only"})
 
 
 def _labels(row: Row) -> dict[str, str]:
@@ -73,8 +86,9 @@ def _cells(row: Row) -> dict[str, object]:
     if row.unit and row.angles_deg:
         cells |= {"result": f"{row.name}.json", "unit": row.unit.name or "", "unit_basis": row.unit.basis}
         cells |= {f"{name}_deg": f"{angle:.1f}" for name, angle in row.angles_deg._asdict().items()}
-    if row.unit and (marks := row.landmarks_mm):
+    if row.unit and row.landmarks_mm:
         cells["mm_per_unit"] = f"{row.unit.mm_per_unit:.9g}"
+    if marks := row.shape:
         cells |= {"points_seen": marks.visible.sum(), "points_corrected": marks.corrected.sum()}
     return cells | _labels(row)
 

@@ -96,11 +96,28 @@ def test_a_scan_in_another_unit_gets_no_millimetres_until_its_unit_is_given():
     assert {(row["status"], row["glabella_x_mm"]) for row in read_table()} == {("ok", a["glabella_x_mm"])}
 
 
-def test_tied_units_and_estimated_scales_are_doubtful():
+def test_tied_units_are_doubtful_and_given_ones_do_not_vote():
     tied = run([write_scan("a.xyz"), write_scan("b.xyz", scale=1e-3)])
     assert [(row.status, row.landmarks_mm) for row in tied.rows] == [("doubtful", None)] * 2
-    unscaled = run([write_scan("c.xyz", scale=0.2), write_scan("d.xyz", scale=0.3)])
-    assert all(row.status == "doubtful" and row.landmarks_mm for row in unscaled.rows)
+    assert all("m and mm are tied" in row.reason for row in tied.rows)
+    Path("units.csv").write_text("file,unit\nb.xyz,m\n")
+    assert [row.status for row in run(["a.xyz", "b.xyz"], manifest="units.csv").rows] == ["ok", "ok"]
+
+
+def test_an_unscaled_study_has_shapes_and_no_millimetres():
+    for name, scale in [("a", 1), ("b", 1), ("c", 0.2)]:
+        write_scan(f"scans/{name}.xyz", scale=scale)
+    study = run(include_inferred=True)
+    assert {(row["status"], row["glabella_x_mm"], row["mm_per_unit"]) for row in read_table()} == {
+        ("doubtful", "", "")
+    }
+    assert "by chance" in study.rows[0].reason and "shapes alone" in study.warnings[0]
+    a, _, c = (one.landmarks.points for one in read_specimens("landmarks/study.tps"))
+    assert np.allclose(a, c) and np.linalg.norm(a) == pytest.approx(1)
+    assert Path("landmarks/study.tps").read_text().count("shape-only") == 3
+    write_scan("scans/d.xyz")  # The estimated scale is now a small minority.
+    assert not run().warnings and read_table()[0]["glabella_x_mm"] == ""
+    assert [one.name for one in read_specimens("landmarks/study.tps")] == ["a", "b", "d"]
 
 
 def test_only_what_changed_is_done_again(monkeypatch):
@@ -196,6 +213,35 @@ def test_corrections_reach_the_table_and_outlive_new_options():
     assert load_face("landmarks/a.json").result.landmarks.corrected.sum() == 1
 
 
+@pytest.mark.parametrize("new", ["scans/renamed.xyz", "copy/a.xyz"])
+def test_corrections_follow_a_renamed_or_copied_scan(new):
+    run(write_scan("scans/a.xyz"), formats="slicer")
+    edit_markups(Path("landmarks/a.mrk.json"), glabella=[2, 0, 0])
+    run(corrections="landmarks")
+    write_scan(new)
+    if "renamed" in new:
+        Path("scans/a.xyz").unlink()
+    assert "took over the corrections" in run(new, texture=False).warnings[0]
+    assert not run(new).warnings and read_table()[0]["points_corrected"] == "1"
+    assert float(read_table()[0]["glabella_x_mm"]) == pytest.approx(example_points()[0, 0] + 2, abs=1e-3)
+    os.utime("landmarks/a.json", (2**32, 2**32))
+    assert "holds later corrections" in run(new).warnings[0]
+
+
+def test_an_imported_file_is_not_warned_of_and_its_point_can_be_moved_back():
+    run(write_scan("scans/a.xyz"), formats=["slicer", "csv"])
+    edit_markups(Path("landmarks/a.mrk.json"), glabella=[2, 0, 0])
+    (warning,) = run(formats="slicer", corrections="landmarks").warnings
+    assert "a.csv is now out of date" in warning
+    assert not run(formats="slicer").warnings
+    shutil.move("landmarks", "moved")
+    edit_markups(Path("moved/a.mrk.json"), glabella=[-2, 0, 0])
+    assert "--corrections" in run(output="moved", formats="slicer").warnings[0]
+    run(output="moved", corrections="moved")
+    np.testing.assert_allclose(load_face("moved/a.json")["glabella"], example_points()[0])
+    assert "a.mrk.json is now out of date" in run(output="moved", texture=False).warnings[1]
+
+
 def test_corrections_beside_the_scan_unmatched_or_at_odds():
     write_scan("scans/v1/a.xyz")
     for name in ["v1/a_picked_points.pp", "stray.pp"]:
@@ -221,6 +267,7 @@ def test_corrections_beside_the_scan_unmatched_or_at_odds():
         ({"jobs": 0}, "at least 1 job"),
         ({"corrections": "nowhere"}, "folder of corrections"),
         ({"output": "scans/a.xyz"}, "it is a file"),
+        ({"output": "out.csv"}, "a file's name.*--format"),
     ],
 )
 def test_bad_options_are_refused_before_any_work(options, message):

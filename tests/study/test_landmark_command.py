@@ -6,10 +6,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from results.examples import edit_markups
 
 from face3d import load_face, read_landmarks
 
-from .standin import write_scan
+from .standin import read_table, write_scan
 
 pytestmark = pytest.mark.usefixtures("lab")
 
@@ -38,6 +39,42 @@ def test_one_file_of_corrections(command):
     Path("edit.pp").write_text('<PickedPoints><point name="nasion" active="0"/></PickedPoints>')
     assert command(write_scan("a.xyz"), "--corrections", "edit.pp")[0] == 0
     assert not load_face("landmarks/a.json").visible["nasion"]
+
+
+def test_one_scan_of_a_study_keeps_its_options_and_updates_the_tables(command):
+    write_scan("scans/a.xyz"), write_scan("scans/b.xyz")
+    Path("people.csv").write_text("file,subject,unit\na,s01,cm\nb,s02,cm\n")
+    command("scans", "-f", "slicer", "-f", "csv", "--no-texture", "--manifest", "people.csv", "-j", 1)
+    edit_markups(Path("landmarks/a.mrk.json"), glabella=[1, 0, 0])
+    for options in [("--corrections", "landmarks/a.mrk.json"), ("--texture",)]:
+        nasion = load_face("landmarks/a.json")["nasion"] - 0.5 * ("--texture" in options)
+        status, output, _ = command("scans/a.xyz", *options)
+        face, (a, b) = load_face("landmarks/a.json"), sorted(read_table(), key=lambda row: row["scan"])
+        assert status == 0 and "study.tps" in output and face["nasion"] == pytest.approx(nasion)
+        assert (a["points_corrected"], a["subject"], a["unit"], b["subject"]) == ("1", "s01", "cm", "s02")
+        for name in ["glabella", "nasion"]:
+            assert float(a[f"{name}_x_mm"]) == pytest.approx(10 * face[name][0], abs=1e-3)
+            assert read_landmarks("landmarks/a.csv")[name] == pytest.approx(face[name])
+    assert "tables in landmarks lack this scan" in command(write_scan("c.xyz", seed=1))[2]
+
+
+@pytest.mark.parametrize("path", ["take", "take/depth/0.png", "take.mkv"])
+def test_a_recording_is_sent_to_track(command, path):
+    Path("take/depth").mkdir(parents=True)
+    Path("take/depth/0.png").touch(), Path("take.mkv").touch()
+    assert "face3d track" in command(path)[2]
+
+
+def test_a_study_names_textures_out_of_reach_and_formats_that_it_cannot_read(command):
+    vertices = "".join(f"v {line}\n" for line in write_scan("scans/a.xyz").read_text().splitlines())
+    Path("scans/b.obj").write_text(f"mtllib b.mtl\n{vertices}vt 0 0\nusemtl skin\nf 1/1 2/1 3/1\n")
+    Path("scans/b.mtl").write_text("newmtl skin\nmap_Kd ../textures/b.png\n")
+    Path("scans/b.fbx").write_text("x"), Path("scans/c.FBX").write_text("x")
+    status, output, errors = command("scans", "-j", 1)
+    texture, unread = errors.splitlines()
+    assert status == 1 and "2 ok, 0 doubtful, 1 failed" in output
+    assert "b.obj: The texture" in texture and "Move it beside the scan" in texture
+    assert "c.FBX" in unread and "Export it as OBJ" in unread
 
 
 def test_several_faces_are_listed_and_chosen(command):

@@ -1,5 +1,6 @@
 """Taking points that a person moved in another tool back into a result."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +11,10 @@ from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.names import INDEX
 from face3d.core.schemes import SCHEMES, Recipe, Scheme, recipe_of
+from face3d.io import files
 from face3d.io.landmarks import read_in_space
-from face3d.io.landmarks.native import Saved
+from face3d.io.landmarks.native import Imported, Saved
+from face3d.io.landmarks.specimen import MISSING
 
 #: A smaller move is a file's rounding.
 LEAST_MOVE_MM = 0.01
@@ -22,34 +25,50 @@ FARTHEST_MM = 20.0
 Edits = dict[str, np.ndarray]
 
 
-def corrected(saved: Saved, paths: Sequence[Path], scheme: Scheme = "anatomical") -> Saved:
-    """Return the result with the edits in the files, or `saved` itself if they hold nothing new.
+def corrected(
+    saved: Saved, paths: Sequence[Path], scheme: Scheme = "anatomical", folder: Path | None = None
+) -> Saved:
+    """Return the result with the edits in the files. Its `result` is the same if they hold nothing new.
 
-    With an adapted scheme, the edits go to the lab's points, which the result must hold.
+    With an adapted scheme, the edits go to the lab's points, which the result must hold. The files are
+    remembered by their way from `folder`, the result's, so that they can move with it.
     """
-    own = saved.result.own
+    own, keyed = saved.result.own, {_key(path, folder): path for path in paths}
     if scheme in SCHEMES or own is None:
-        return _corrected(saved, paths, {name: (name,) for name in INDEX} | recipe_of(scheme))
+        return _corrected(saved, keyed, {name: (name,) for name in INDEX} | recipe_of(scheme))
     names = own.landmarks.names
     earlier = tuple(state for state in own.earlier if state.names == names)
     before = replace(saved, result=replace(saved.result, landmarks=own.landmarks), earlier=earlier)
-    if (after := _corrected(before, paths, {name: (name,) for name in names})) is before:
-        return saved
+    after = _corrected(before, keyed, {name: (name,) for name in names})
+    if after.result is before.result:
+        return replace(saved, imported=after.imported)
     own = replace(own, landmarks=after.result.landmarks, earlier=after.earlier)
-    return replace(saved, result=replace(saved.result, own=own))
+    return replace(saved, result=replace(saved.result, own=own), imported=after.imported)
 
 
-def _corrected(saved: Saved, paths: Sequence[Path], recipe: Recipe) -> Saved:
+def was_imported(saved: Saved, path: Path, folder: Path) -> bool:
+    """Return whether the result, which is kept in `folder`, has taken in the file as it is now."""
+    last = saved.imported.get(_key(path, folder))
+    return last is not None and last.checksum == files.checksum(path)
+
+
+def _key(path: Path, folder: Path | None) -> str:
+    return files.path_from(folder, path) if folder else os.path.realpath(path)
+
+
+def _corrected(saved: Saved, paths: dict[str, Path], recipe: Recipe) -> Saved:
     edits: Edits = {}
-    for path in paths:
-        for name, point in _edits(saved, path, recipe).items():
+    imported = dict(saved.imported)
+    for key, path in paths.items():
+        new, imported[key] = _edits(saved, path, recipe, imported.get(key))
+        for name, point in new.items():
             if not _same(point, edits.setdefault(name, point), saved.result.unit.mm_per_unit):
                 raise InputError(f"{path} and another file of corrections disagree on {name}. Keep only one.")
     if not edits:
-        return saved
+        return replace(saved, imported=imported)
     before = saved.result.landmarks
     result = replace(saved.result, landmarks=with_edits(before, edits))
-    return replace(saved, result=result, earlier=(*saved.earlier, before))
+    return replace(saved, result=result, earlier=(*saved.earlier, before), imported=imported)
 
 
 def edits_in(landmarks: Landmarks) -> Edits:
@@ -77,20 +96,26 @@ def with_edits(landmarks: Landmarks, edits: Edits) -> Landmarks:
     )
 
 
-def _edits(saved: Saved, path: Path, recipe: Recipe) -> Edits:
+def _edits(saved: Saved, path: Path, recipe: Recipe, last: Imported | None) -> tuple[Edits, Imported]:
     points = _known_points(saved, path, set(recipe))
     recipe = {name: recipe[name] for name in points}
     states = [state.combined(recipe) for state in (saved.result.landmarks, *saved.earlier)]
     mm_per_unit = saved.result.unit.mm_per_unit
     _check_belongs(path, np.array(list(points.values())), states[0].points, mm_per_unit)
-    edits = {}
+    edits, edited = {}, dict(last.points) if last else {}
     for index, (name, point) in enumerate(points.items()):
-        if any(_is_as_exported(point, state, index, mm_per_unit) for state in states):
+        # A point that has moved since this file was last read is an edit, even if it is back at an old place.
+        moved = name in edited and not _same(point, np.array(edited[name] or MISSING), mm_per_unit)
+        exported = [_is_as_exported(point, state, index, mm_per_unit) for state in states]
+        if not moved and any(exported):
+            continue
+        edited[name] = None if np.isnan(point).any() else point.tolist()
+        if exported[0]:
             continue
         if len(recipe[name]) > 1:
             raise InputError(f"{path}: {name} is computed from {' and '.join(recipe[name])}. Move those.")
         edits[recipe[name][0]] = point
-    return edits
+    return edits, Imported(files.checksum(path), edited)
 
 
 def _known_points(saved: Saved, path: Path, known: set[str]) -> Edits:

@@ -47,6 +47,21 @@ class Origin:
     clicks: list[list[float]] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Imported:
+    """A file of corrections as it was when last read.
+
+    Attributes
+    ----------
+    checksum : str
+    points : dict of str to [x, y, z] or None
+        Those that a person has edited in it, by its own names. None for one that is unset.
+    """
+
+    checksum: str
+    points: dict[str, list[float] | None]
+
+
 @dataclass(frozen=True, eq=False)
 class Saved:
     """A result with what its file says besides.
@@ -60,12 +75,15 @@ class Saved:
     earlier : tuple of Landmarks
         Where the points were before each new run or correction. They tell, in a file exported at that time
         and edited later, which points a person moved.
+    imported : dict of str to Imported
+        By each file's path. They tell a point that was moved back from one that was never moved.
     """
 
     result: Result
     space: SlicerSpace
     origin: Origin | None = None
     earlier: tuple[Landmarks, ...] = ()
+    imported: dict[str, Imported] = field(default_factory=dict)
 
 
 def encode(saved: Saved, scheme: Scheme = "anatomical") -> str:
@@ -93,6 +111,8 @@ def encode(saved: Saved, scheme: Scheme = "anatomical") -> str:
         "origin": saved.origin and asdict(saved.origin),
         "earlier": list(map(_state, saved.earlier)),
     }
+    if saved.imported:
+        document["imported"] = {path: asdict(entry) for path, entry in saved.imported.items()}
     if own := result.own:
         document["own"] = {
             "basis": own.basis,
@@ -156,7 +176,16 @@ def decode(text: str) -> Saved:
     )
     space = SlicerSpace(str(document["slicer_space"]["system"]), float(document["slicer_space"]["scale"]))
     origin = document["origin"] and _origin(document["origin"])
-    return Saved(result, space, origin or None, tuple(map(_earlier, document["earlier"])))
+    imported = {path: _imported(entry) for path, entry in document.get("imported", {}).items()}
+    return Saved(result, space, origin or None, tuple(map(_earlier, document["earlier"])), imported)
+
+
+def _imported(entry: dict[str, Any]) -> Imported:
+    points = {
+        name: None if point is None else _finite(point, (3,), "imported points").tolist()
+        for name, point in entry["points"].items()
+    }
+    return Imported(str(entry["checksum"]), points)
 
 
 def _finite(values: Any, shape: tuple[int, ...], label: str) -> np.ndarray:
