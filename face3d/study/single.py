@@ -48,5 +48,5 @@ def _as_in_study(store: Store, member: Member, given: dict[str, Any]) -> Store:
     """Give a scan its labels and formats, and its last settings where no others are given."""
     last = with_row(member)[0].store.settings
     formats = dict.fromkeys([*last.formats, *store.settings.formats])
-    settings = replace(last, **given | {"formats": tuple(formats)})
+    settings = replace(replace(last, **given), formats=tuple(formats))
     return replace(store, settings=settings, labels=member.store.labels)
