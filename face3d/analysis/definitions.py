@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from face3d.analysis.geometry import KINDS
+from face3d.analysis.matching import plain
 from face3d.analysis.tables import read_rows
 from face3d.core.errors import InputError
 
@@ -77,7 +78,13 @@ def standard() -> tuple[Definition, ...]:
 
 def with_standard(added: Definitions, landmarks: Collection[str]) -> dict[str, Definition]:
     """Return the standard definitions and the added ones by name, checked against the known `landmarks`."""
-    own = read_definitions(added) if isinstance(added, str | PathLike) else list(added)
+    added = read_definitions(added) if isinstance(added, str | PathLike) else added
+    own = list(added) if isinstance(added, Iterable) else None
+    if own is None or not all(isinstance(one, Definition) for one in own):
+        raise InputError(
+            f"Expected a CSV file or a list of Definition, received a {type(added).__name__}. "
+            "Pass a registration as registration=."
+        )
     if len(own) > MOST_DEFINITIONS:
         raise InputError(f"Expected at most {MOST_DEFINITIONS} definitions, received {len(own)}.")
     table = {one.name: one for one in standard()}
@@ -94,6 +101,7 @@ def _check_names(definition: Definition, known: Collection[str]) -> None:
     is_ratio = definition.kind == "ratio"
     for name in definition.of if is_ratio else (name for place in definition.places() for name in place):
         if name not in known:
-            near = "".join(f" Did you mean {match}?" for match in get_close_matches(name, list(known), 1))
+            matches = get_close_matches(name if is_ratio else plain(name), list(known), 1)
+            near = "".join(f" Did you mean {match}?" for match in matches)
             wanted = "an earlier measurement" if is_ratio else "a landmark"
             raise InputError(f"{definition.name}: expected the name of {wanted}, received {name!r}.{near}")

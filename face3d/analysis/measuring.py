@@ -15,6 +15,8 @@ from face3d.core.names import MODEL_POINTS, both_sides
 from face3d.core.result import Result
 from face3d.core.transform import apply, compose
 from face3d.core.units import Unit
+from face3d.detect.scale import unit_of
+from face3d.models import load_models
 
 #: Only a registration supplies these.
 SIDE_POINTS = both_sides("tragion", "zygion", "gonion")
@@ -36,10 +38,12 @@ class Registered(Protocol):
 
 
 def in_unit(result: Result, unit: str | float | None) -> Result:
-    """Return the result with the unit that a user states, if any."""
+    """Return the result with the unit that a user states, if any. One that no face could have is refused."""
     if unit is None:
         return result
-    given = Unit.given(unit)
+    average = load_models(None).arrays("average")["landmarks"]
+    head_per_unit = float(np.sqrt(average.var(axis=0).sum() / result.landmarks.points.var(axis=0).sum()))
+    given = unit_of(head_per_unit, result.unit.mm_per_unit / head_per_unit, Unit.given(unit), result.source)
     factor = given.mm_per_unit / result.unit.mm_per_unit
     own = result.own and replace(result.own, landmarks=_with_sigma_times(result.own.landmarks, factor))
     return replace(result, unit=given, landmarks=_with_sigma_times(result.landmarks, factor), own=own)

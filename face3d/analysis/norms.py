@@ -21,6 +21,9 @@ _SEXES |= dict.fromkeys(("all", "any", "both"), "")
 _UNITS = {"degrees": "deg", "\N{DEGREE SIGN}": "deg", "ratio": ""}
 _YEARS, _OURS = ("y", "yr", "yrs", "year", "years"), ("mm", "deg", "degrees")
 _IN_HEADINGS = {"age": _YEARS, "age_from": _YEARS, "age_to": _YEARS, "mean": _OURS, "sd": _OURS}
+# A ratio's mean in percent is 100 times too large, and a length's in centimetres 10 times too small. Short
+# lengths are spared, since a closed eye or a flat profile can really be that far from its mean.
+_PERCENT_TIMES, _CENTIMETRE_TIMES, _LONG_MM = 30, 5, 15
 
 
 class _Norm(NamedTuple):
@@ -61,8 +64,10 @@ class Norms:
         """Return how many standard deviations each measurement lies above its mean.
 
         Each keeps its `unseen` points, and its `sigma` is in standard deviations too. A measurement that
-        the table has, but not for such a person, is under `withheld`.
+        the table has, but not for such a person or evidently in another unit, is under `withheld`.
         """
+        if not isinstance(measurements, dict):
+            raise InputError(f"Expected face.measurements(), received a {type(measurements).__name__}.")
         scores = Measurements()
         for name in (name for name in measurements if name in self._rows):
             value, rows = measurements[name], _fitting(self._rows[name], _sex(sex), population.casefold())
@@ -71,12 +76,29 @@ class Norms:
                     f"{other[0].where}: expected {name} in {value.unit or 'no unit'}, "
                     f"received {other[0].unit}. Convert the table."
                 )
-            if found := _at_age(rows, age):
+            if (found := _at_age(rows, age)) is None:
+                who = (
+                    "no age" if age is None else f"age {age:g}",
+                    f"sex {sex}" if sex else "no sex",
+                    f"population {population}" if population else "no population",
+                )
+                scores.withheld[name] = (
+                    f"the table has no row for this age, sex and population (given: {', '.join(who)})"
+                )
+            elif any(row.unit is None for row in rows) and (slip := _other_unit(value, found[0])):
+                scores.withheld[name] = f"the table's mean, {found[0]:g}, seems to be {slip}"
+            else:
                 mean, sd = found
                 scores[name] = Measurement((value - mean) / sd, value.sigma / sd, "sd", value.unseen)
-            else:
-                scores.withheld[name] = "the table has no row for this age, sex and population"
         return scores
+
+
+def _other_unit(value: Measurement, mean: float) -> str:
+    if not value.unit and mean > _PERCENT_TIMES * max(value, 0.1):
+        return "a percentage; divide its mean and sd by 100"
+    if value.unit == "mm" and value > _LONG_MM and 0 < _CENTIMETRE_TIMES * mean < value:
+        return "in centimetres; give millimetres, and say so in a unit column"
+    return ""
 
 
 def person_of(labels: Mapping[str, str]) -> tuple[float | None, str, str]:

@@ -39,6 +39,8 @@ def adapt(
     if made.left_out_mm:
         typer.echo("Mean error in mm, on subjects that were left out:")
         print_errors({"unadapted": made.unadapted_mm, "adapted": made.left_out_mm})
+        if made.is_no_better:
+            typer.echo("On these names face3d's own points did as well. Label more people, or use no scheme.")
         if counts["scans"] == counts["subjects"] and manifest is None:
             typer.echo("Each scan counted as another person. If some show the same one, pass --manifest.")
     else:

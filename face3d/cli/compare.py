@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from face3d.cli import options
-from face3d.cli.register import check_folder, output_names, read_and_register, succeeded
+from face3d.cli.register import check_folder, find_faces, output_names, read_and_register, succeeded
 from face3d.cli.terminal import complain, print_table, printable
 from face3d.core.errors import InputError
 
@@ -84,15 +84,24 @@ def change(
     import numpy as np
 
     from face3d.dense.changes import change as change_between
+    from face3d.dense.maps import VERSION, cell
+    from face3d.io.files import path_from
+    from face3d.io.sheets import as_text, csv_text, write_text
     from face3d.study.settings import Settings
 
     check_folder(output)
     items = [_one(path, Settings(texture, unit, model, face)) for path in (before, after)]
-    result = change_between(*map(_registration, items))
     names = output_names([item.result or item.scan for item in items])
     base = output / "-to-".join(name.replace("/", "_") for name in names)
+    summary = Path(f"{base}.summary.csv")
+    pair = [as_text(path_from(output, item.scan)) for item in items]
+    _check_same_pair(summary, pair)
+    result = change_between(*map(_registration, items))
     for ending in (".change.ply", ".change.csv"):
         result.save(f"{base}{ending}", range_mm)
+    figures = {name: cell(getattr(result, name)) for name in ("rms_mm", "stable_rms_mm", "volume_ml")}
+    header = ["before", "after", *figures, "format_version"]
+    write_text(summary, csv_text([header, [*pair, *figures.values(), VERSION]]))
     print_table(
         [
             ["change", "value", "unit"],
@@ -103,7 +112,7 @@ def change(
             ["volume", f"{result.volume_ml:+z.1f}", "ml"],
         ]
     )
-    typer.echo(printable(f"Saved: {base}.change.ply, {base}.change.csv"))
+    typer.echo(printable(f"Saved: {base}.change.ply, {base}.change.csv, {summary}"))
     if result.stable_rms_mm > _DOUBTFUL_MM:
         complain("No part agrees closely: the face has grown, the scans are noisy, or these are two people.")
 
@@ -136,21 +145,39 @@ def cohort(
         raise typer.Exit(1)
 
 
+def _check_same_pair(summary: Path, pair: list[str]) -> None:
+    """Keep one person's change from replacing another's, whose scans have the same names."""
+    from face3d.analysis.tables import read_rows
+    from face3d.io.files import check_replaceable
+
+    check_replaceable(summary)
+    for row in read_rows(summary, ("before", "after")).values() if summary.is_file() else ():
+        if [row["before"], row["after"]] != pair:
+            raise InputError(
+                f"{summary} and its maps were not overwritten: they are from {row['before']} and "
+                f"{row['after']}. Choose another output."
+            )
+
+
 def _find(paths: Sequence[Path], settings: "Settings") -> list["Item"]:
-    """Return the saved registrations at each path, or else its results and scans."""
+    """Return the saved registrations at each path, or else its results and scans; each face once."""
     from face3d.dense.archive import SUFFIX
-    from face3d.lab.inputs import Item, find_items
+    from face3d.dense.registration import load_registration
+    from face3d.lab.inputs import Item, places_anew
     from face3d.study.finding import files_at
 
     saved = {path: [file for file in files_at(path) if file.name.endswith(SUFFIX)] for path in paths}
     others = [path for path, found in saved.items() if not found]
     unique = {file.resolve(): file for found in saved.values() for file in found}
-    if unique and (settings.model or not settings.texture or settings.face is not None):
+    if unique and places_anew(settings):
         raise InputError(
             "--model, --no-texture and --face have no effect on a saved registration. Name the scans instead."
         )
     items = [Item(file, None, settings) for file in unique.values()]
-    return items + (find_items(others, settings) if others else [])
+    if not others:
+        return items
+    done = {Path(load_registration(item.scan).face.source).resolve() for item in items}
+    return items + [item for item in find_faces(others, settings) if item.scan.resolve() not in done]
 
 
 def _one(path: Path, settings: "Settings") -> "Item":

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from face3d.core.scan import Scan
     from face3d.dense.registration import Registration
     from face3d.lab.inputs import Item
+    from face3d.study.settings import Settings
 
 
 def register(
@@ -37,11 +38,11 @@ def register(
     jobs: options.Jobs = None,
 ) -> None:
     """Give every face the same vertices in the same order. A saved result's corrections drive the fit."""
-    from face3d.lab.inputs import find_items, run_all
+    from face3d.lab.inputs import run_all
     from face3d.study.settings import Settings
 
     check_folder(output)
-    items = find_items(paths, Settings(texture, unit, model, face))
+    items = find_faces(paths, Settings(texture, unit, model, face))
     names = output_names([item.result or item.scan for item in items])
     tasks = [(item, output / name) for item, name in zip(items, names, strict=True)]
     answers = run_all(partial(_registered, points=points, cleaned=cleaned), tasks, jobs)
@@ -51,6 +52,16 @@ def register(
         typer.echo(printable(f"Registered {len(rows)} of {len(items)}. Saved in: {output}"))
     if len(rows) < len(items):
         raise typer.Exit(1)
+
+
+def find_faces(paths: Sequence[Path], settings: "Settings") -> list["Item"]:
+    """Return the results and scans at the paths, with any corrections that were saved for the scans."""
+    from face3d.lab.inputs import find_items, with_saved_edits
+
+    items, notices = with_saved_edits(find_items(paths, settings))
+    for notice in notices:
+        complain(notice)
+    return items
 
 
 def check_folder(output: Path) -> None:

@@ -92,14 +92,12 @@ def _draw(source: str, output: Path, options: dict[str, Any], screenshot: Path) 
     if names_many(Path(source)):
         raise InputError(f"{source}: --screenshot draws one scan or result. For a study, use face3d report.")
     case = open_review(source, output, **options).open(0)
-    if case.source is None and case.face is None:
+    if case.face is None and (case.source is None or "face" in options):
         raise InputError(f"{source}: {case.problem.removeprefix(f'{source}: ')}")
+    faces = [case.face] if case.face else landmark_all(case.source, **options)
     if case.problem:
         complain(f"{source}: {case.problem}")
-    placing = {name: value for name, value in options.items() if name != "face"}
-    save_screenshot(
-        case.source, [case.face] if case.face else landmark_all(case.source, **placing), screenshot
-    )
+    save_screenshot(case.source, faces, screenshot)
     typer.echo(printable(f"Saved: {screenshot}"))
 
 

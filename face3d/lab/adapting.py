@@ -42,6 +42,13 @@ class Adaptation:
     unadapted_mm: Errors
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def is_no_better(self) -> bool:
+        """Whether face3d knows all of the lab's names, and its own points erred no more on them."""
+        if not self.left_out_mm or not set(self.left_out_mm) <= set(self.unadapted_mm):
+            return False
+        return mean_of(self.unadapted_mm[n] for n in self.left_out_mm) <= mean_of(self.left_out_mm.values())
+
     def save(self, path: AnyPath) -> None:
         """Write the file for ``--scheme``."""
         write_text(Path(path), self.scheme.text())

@@ -14,6 +14,7 @@ from face3d.analysis.matching import matched
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.schemes import SCHEMES, Recipe, Scheme
+from face3d.face import load_face
 from face3d.io.sheets import heading
 from face3d.lab.inputs import AnyPath, Item, Paths, find_items, run_all, with_manifest
 from face3d.lab.references import Reference, pair_references, placed_points
@@ -109,10 +110,16 @@ def evaluate(
     if twice := [scan for scan, count in Counter(item.scan for item in items).items() if count > 1]:
         raise InputError(f"Expected one result for {twice[0]}, received several. Evaluate one run at a time.")
     paired, unpaired = pair_references(items, reference, scheme)
+    edited = _edited_results([item for item in items if item.scan in paired], paired)
     lost = _lost_scans(unpaired, manifest) if saved else {}
     warnings = [
         f"{item.scan} has no reference, and was left out." for item in items if item.scan not in paired
     ]
+    if edited:
+        warnings.append(
+            f"{len(edited)} of the results, such as {edited[0]}, hold a person's corrections, which were "
+            "scored too. To score face3d alone, name the scans."
+        )
     if reference and unpaired and not saved:
         warnings.append(
             f"{len(unpaired)} references belong to none of these scans, such as {unpaired[0].name}."
@@ -133,6 +140,14 @@ def evaluate(
     return Evaluation(cases, columns, (*notes, *warnings, *_doubts(cases, mend_sides)))
 
 
+def _edited_results(items: Sequence[Item], paired: Mapping[Path, Reference]) -> list[Path]:
+    """Return the results that a person has corrected. Refuse one that is its own reference."""
+    saved = [(item.result, paired[item.scan]) for item in items if item.result and not item.failure]
+    if same := [result for result, reference in saved if result.samefile(reference.path)]:
+        raise InputError(f"{same[0]} is both the result and its reference. Give other files as --reference.")
+    return [result for result, _ in saved if load_face(result).result.landmarks.corrected.any()]
+
+
 def _lost_scans(references: Sequence[Reference], manifest: AnyPath | None) -> dict[Path, Reference]:
     """Name the scans of references without a result as the manifest does, so that they get its labels."""
     index = scans_by_name(list(dict.fromkeys(named_scans(Path(manifest))))) if manifest else {}
@@ -151,9 +166,8 @@ def _column(name: str, labels: Mapping[str, str]) -> str:
         else next((key for key in labels if heading(key) == heading(name)), "")
     ):
         return found
-    raise InputError(
-        f"Expected a column of the manifest ({', '.join(labels) or 'there is none'}), received {name!r}."
-    )
+    columns = ", ".join(labels) or "there is none; pass --manifest"
+    raise InputError(f"Expected a column of the manifest ({columns}), received {name!r}.")
 
 
 _Task = tuple[Item, Landmarks, Recipe]

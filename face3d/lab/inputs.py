@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -16,11 +17,12 @@ from face3d.core.scan import Scan
 from face3d.face import Face, load_face
 from face3d.io import files, landmarks
 from face3d.io.scans import is_scan_file, read_scan
+from face3d.report.entries import run_members
 from face3d.study import job
 from face3d.study.batch import with_progress
 from face3d.study.finding import files_at
 from face3d.study.manifest import Manifest, read_manifest
-from face3d.study.opening import is_result
+from face3d.study.opening import is_result, result_files
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure, local_workers
 
@@ -30,19 +32,27 @@ Paths = AnyPath | Iterable[AnyPath]
 
 # Fewer faces than this are done before other processes would have started.
 _WORTH_PROCESSES = 24
+# Where `face3d landmark` and the viewer save, unless they are told otherwise.
+_USUAL_RESULTS = Path("landmarks")
 
 
 @dataclass(frozen=True)
 class Item:
-    """One face: its scan, which may be out of reach if there is a saved result, and how to treat it."""
+    """One face: its scan, which may be out of reach if there is a saved result, and how to treat it.
+
+    `failure` is why the run that should have saved `result` did not, if so.
+    """
 
     scan: Path
     result: Path | None = None
     settings: Settings = field(default_factory=Settings)
     labels: Mapping[str, str] = field(default_factory=dict)
+    failure: str = ""
 
     def read(self) -> Scan:
         """Return the scan, which must still be the one that the saved result was made from."""
+        if self.failure:
+            raise InputError(self.failure)
         origin = self.result and landmarks.load(self.result).origin
         if self.result and not (
             self.scan.is_file() and (not origin or files.checksum(self.scan) == origin.scan_checksum)
@@ -55,6 +65,8 @@ class Item:
 
     def face(self, scan: Scan | None = None) -> Face:
         """Return the saved face, or else landmark the scan, which is read unless it is given."""
+        if self.failure:
+            raise InputError(self.failure)
         if self.result is None:
             return Face(job.landmark(scan or self.read(), self.settings))
         return Face(
@@ -64,12 +76,18 @@ class Item:
 
 def _as_paths(paths: Paths) -> list[Path]:
     """Return one path, or several, as a list."""
+    if isinstance(paths, Face):
+        raise InputError("Expected paths of scans or results, received a Face. Save it, and pass its file.")
     return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
 
 
 def find_items(paths: Paths, settings: Settings, leave_out: Iterable[AnyPath | None] = ()) -> list[Item]:
-    """Return each face once. Where a scan and its result are both named, the result counts."""
+    """Return each face once. Where a scan and its result are both named, the result counts.
+
+    A folder of results also gives the labels and the failures of its latest run.
+    """
     scans, results, skipped = {}, {}, {os.path.realpath(path) for path in leave_out if path}
+    recorded: dict[str, Item] = {}
     for path in _as_paths(paths):
         found = [
             file
@@ -86,11 +104,17 @@ def find_items(paths: Paths, settings: Settings, leave_out: Iterable[AnyPath | N
                 results[os.path.realpath(file)] = Item(_scan_of(file), file, settings)
             else:
                 scans[os.path.realpath(file)] = Item(file, None, settings)
+        recorded |= _recorded(path, settings) if path.is_dir() else {}
+    for key, item in recorded.items():
+        if item.failure and (key in results or os.path.realpath(item.scan) not in scans):
+            results[key] = item
+        elif key in results:
+            results[key] = replace(results[key], labels=item.labels)
     for item in results.values():
         scans.pop(os.path.realpath(item.scan), None)
     if not scans and not results:
         raise InputError("Expected at least one scan, result, folder or pattern; received none.")
-    if results and (settings.model or not settings.texture or settings.face is not None):
+    if results and places_anew(settings):
         raise InputError(
             f"{next(iter(results))} is a saved result, on which --model, --no-texture and --face have no "
             "effect. Name the scans instead."
@@ -98,23 +122,72 @@ def find_items(paths: Paths, settings: Settings, leave_out: Iterable[AnyPath | N
     return sorted([*scans.values(), *results.values()], key=lambda item: item.scan.absolute())
 
 
+def places_anew(settings: Settings) -> bool:
+    """Tell whether the options ask for more than a saved result can give."""
+    return bool(settings.model or not settings.texture or settings.face is not None)
+
+
+def with_saved_edits(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
+    """Give each scan its result in the usual folder, if a person has edited that. Also return a notice."""
+    fresh = {os.path.realpath(i.scan) for i in items if i.result is None and not places_anew(i.settings)}
+    edited = {}
+    for result in result_files(_USUAL_RESULTS) if fresh else ():
+        with suppress(InputError):  # A damaged result that nobody named stops nothing.
+            if (scan := os.path.realpath(_scan_of(result))) in fresh and _is_edited(result, Path(scan)):
+                edited[scan] = result
+    notice = f"Used the corrections or rejections saved in {_USUAL_RESULTS}, for {len(edited)} of the scans."
+    return [replace(item, result=item.result or edited.get(os.path.realpath(item.scan))) for item in items], [
+        notice
+    ] * bool(edited)
+
+
+def _is_edited(path: Path, scan: Path) -> bool:
+    saved = landmarks.load(path)
+    result, origin = saved.result, saved.origin
+    sets = [result.landmarks, *([result.own.landmarks] if result.own else [])]
+    return bool(
+        origin
+        and (origin.clicks or result.rejected or any(marks.corrected.any() for marks in sets))
+        and scan.is_file()
+        and files.checksum(scan) == origin.scan_checksum
+    )
+
+
+def _recorded(folder: Path, settings: Settings) -> dict[str, Item]:
+    """Return the scans of the latest runs into a folder, by where their results belong."""
+    return {
+        os.path.realpath(path): Item(
+            _from_here(one.store.scan), path, settings, one.store.labels, one.failure
+        )
+        for path, one in run_members(folder)[0].items()
+    }
+
+
+def _from_here(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def _scan_of(result: Path) -> Path:
     saved = landmarks.load(result)
     if saved.origin:
-        scan = (result.parent.resolve() / saved.origin.scan_path).resolve()
-        return scan.relative_to(Path.cwd()) if scan.is_relative_to(Path.cwd()) else scan
+        return _from_here((result.parent.resolve() / saved.origin.scan_path).resolve())
     return Path(saved.result.source) if Path(saved.result.source).suffix else result
 
 
 def with_manifest(items: Sequence[Item], manifest: AnyPath | None) -> tuple[list[Item], list[str]]:
-    """Give each item its labels and options. Also return the manifest's warnings, and the scheme's."""
+    """Give each item the manifest's labels and options, or else its run's labels. Also return warnings."""
     scans = list(dict.fromkeys(item.scan for item in items))
     joined = read_manifest(Path(manifest), scans) if manifest else Manifest()
     fresh = [item.settings for item in items if item.result is None and item.scan.is_file()]
     doubts = scheme_warnings(fresh[0].scheme, fresh[0].model) if fresh else []
     entries = [joined.entry(item.scan) for item in items]
+    blank = {} if manifest else dict.fromkeys((key for item in items for key in item.labels), "")
     return [
-        replace(item, settings=replace(item.settings, **entry.options), labels=entry.labels)
+        replace(
+            item,
+            settings=replace(item.settings, **entry.options),
+            labels=entry.labels if manifest else blank | dict(item.labels),
+        )
         for item, entry in zip(items, entries, strict=True)
     ], [*doubts, *joined.warnings]
 

@@ -17,7 +17,7 @@ from face3d.core.schemes import recipe_of
 from face3d.dense.registering import register
 from face3d.io import files
 from face3d.io.sheets import csv_text, write_text
-from face3d.lab.inputs import AnyPath, Item, Paths, find_items, run_all, with_manifest
+from face3d.lab.inputs import AnyPath, Item, Paths, find_items, run_all, with_manifest, with_saved_edits
 from face3d.study.rows import Row, judged
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure
@@ -75,7 +75,8 @@ def measure_study(
     Parameters
     ----------
     paths : path or iterable of paths
-        Scans or saved results, folders and glob patterns. A result's corrections count.
+        Scans or saved results, folders and glob patterns. A result's corrections count, and so do a scan's
+        in the folder ``landmarks``.
     definitions : path or iterable of Definition
         Measurements to add.
     dense : bool
@@ -95,6 +96,8 @@ def measure_study(
     known = definitions_for(definitions, recipe_of(shared.scheme))
     tables = [manifest, norms, definitions if isinstance(definitions, str | PathLike) else None]
     items, warnings = with_manifest(find_items(paths, shared, tables), manifest)
+    items, notices = with_saved_edits(items)
+    warnings += notices
     items = [replace(item, labels=_filled(item, person or {})) for item in items]
     answers = run_all(partial(_measured, definitions=list(known.values()), dense=dense), items, jobs)
     scans = _judged_together(items, answers)
@@ -132,7 +135,7 @@ def _judged_together(items: Sequence[Item], answers: Sequence[Measured | Failure
         for item, one in zip(items, answers, strict=True)
     ]
     rows = judged([replace(one.row, name=str(number)) for number, one in enumerate(scans)])
-    reason = "its unit disagrees with the study's; state the unit"
+    reason = "the study's other scans put its unit in doubt; state the unit"
     return [
         Measured(row, one.measurements if row.landmarks_mm else one.measurements.without_lengths(reason))
         for row, one in zip(sorted(rows, key=lambda row: int(row.name)), scans, strict=True)
@@ -148,7 +151,8 @@ def _scored(one: Measured, table: Norms, warnings: list[str]) -> Measured:
     scores = table.z_scores(one.measurements, *person)
     if lacking := scores.withheld:
         name, reason = next(iter(lacking.items()))
-        warnings.append(f"{one.row.scan} lacks {len(lacking)} z-scores, such as for {name}: {reason}.")
+        more = f" and {len(lacking) - 1} more" * (len(lacking) > 1)
+        warnings.append(f"{one.row.scan} has no z-score for {name}{more}: {reason}.")
     return replace(one, z_scores=scores)
 
 

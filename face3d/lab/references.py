@@ -43,6 +43,10 @@ def pair_references(
 
     `location` is a file, folder or pattern; by default the files beside the scans are searched.
     """
+    if location is not None and not any(map(Path.exists, files_at(Path(location)))):
+        raise InputError(f"{location}: expected landmark files, but found none there. Check the path.")
+    if not any(item.result or item.scan.exists() for item in items):
+        raise InputError(f"{items[0].scan}: expected a scan or a result, but there is none. Check the path.")
     scans = list(dict.fromkeys(item.scan for item in items))
     index, unpaired = scans_by_name(scans), []
     paired: dict[Path, Reference] = {}

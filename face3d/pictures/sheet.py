@@ -75,6 +75,8 @@ def screenshot(
     """
     if rows not in _ROWS:
         raise InputError(f"Expected views from {_ROWS[0]} to {_ROWS[-1]} pixels high, received {rows}.")
+    if hasattr(faces, "result"):
+        raise InputError("Expected a list of faces, received one face. Pass [face].")
     if source is None and not faces:
         raise InputError("Expected a scan or a face to draw, received neither.")
     source = source if source is None or isinstance(source, Frame) else as_scan(source)

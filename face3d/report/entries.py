@@ -29,7 +29,7 @@ def read_entries(results: Path) -> tuple[list[Entry], list[str]]:
     if not results.exists():
         raise InputError(f"{results}: expected a folder of results, but there is none. Check the path.")
     folder = results if results.is_dir() else results.parent
-    members, warnings = _members(folder) if results.is_dir() else ({}, [])
+    members, warnings = run_members(folder) if results.is_dir() else ({}, [])
     paths = sorted({*result_files(results), *members})
     if not paths:
         raise InputError(
@@ -44,7 +44,7 @@ def read_entries(results: Path) -> tuple[list[Entry], list[str]]:
     return [entries[row.name]._replace(row=row) for row in rows], warnings
 
 
-def _members(folder: Path) -> tuple[dict[Path, Member], list[str]]:
+def run_members(folder: Path) -> tuple[dict[Path, Member], list[str]]:
     """Return the scans of each run into the folder or below it, by the paths of their results."""
     members: dict[Path, Member] = {}
     warnings = []

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,6 +42,12 @@ def test_a_scheme_lowers_the_error_on_new_people_as_it_predicts(lab, adaptation,
     assert after["ch_L"].mean_mm < 0.75 * before["cheilion_l"].mean_mm
     assert after[CHEEK].mean_mm < 4 and after["eyeball"].mean_mm < 3
     assert 0.1 < np.mean(adaptation.left_out_mm["ch_L"]) < 0.75 * np.mean(adaptation.unadapted_mm["ch_L"])
+
+
+def test_a_scheme_that_gains_nothing_is_told_apart(adaptation):
+    worse = replace(adaptation, left_out_mm={"ch_L": [2.0]}, unadapted_mm={"ch_L": [1.0]})
+    assert worse.is_no_better and not adaptation.is_no_better
+    assert not replace(worse, unadapted_mm={"ch_L": [3.0]}).is_no_better
 
 
 def test_points_lie_on_the_skin_unless_the_lab_put_them_elsewhere(lab, face, scheme):

@@ -9,6 +9,7 @@ import face3d
 from face3d import InputError, Norms
 from face3d.analysis.measurements import Measurement, Measurements
 from face3d.core.units import Unit
+from face3d.pictures import save_screenshot
 
 from .made_up import made_face, run, write_points, written
 
@@ -54,6 +55,14 @@ def test_bad_norms_are_refused(tmp_path, text, message):
         Norms(written(tmp_path / "n.csv", text)).z_scores(TAKEN)
 
 
+def test_norms_in_percent_or_centimetres_give_no_scores(tmp_path):
+    text = "measurement,mean,sd\nnasal_index,66,7\nnose_width,3.4,0.3\neye_height_l,10,1"
+    taken = TAKEN | {"nasal_index": Measurement(0.6), "eye_height_l": Measurement(0.2, 1, "mm")}
+    scores = Norms(written(tmp_path / "n.csv", text)).z_scores(taken)
+    assert list(scores) == ["eye_height_l"]
+    assert "percentage" in scores.withheld["nasal_index"] and "centimetres" in scores.withheld["nose_width"]
+
+
 @pytest.fixture
 def results(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -73,7 +82,7 @@ def test_every_output_flags_unseen_points_and_holds_back_doubtful_millimetres(re
     assert (a["nose_width_unseen"], b["nose_width_unseen"], a["manifest_status"]) == ("alare_l", "", "'=1+1")
     assert float(a["nose_width_z"]) == pytest.approx((float(a["nose_width_mm"]) - 34) / 2, abs=0.01)
     assert c["nose_width_mm"] == d["nose_width_mm"] == "" and c["nasal_index_ratio"] == a["nasal_index_ratio"]
-    assert "disagrees" in d["reason"]
+    assert "Its unit, cm" in d["reason"]
 
     said = run("measure", results / "a.json", "-o", "a.json", "--norms", norms, "--age", 25).output
     assert next(line for line in said.splitlines() if line.startswith("nasal_index")).endswith("alare_l")
@@ -94,6 +103,59 @@ def test_a_rejected_result_is_not_measured_and_counts_as_a_miss(results, tmp_pat
 def test_stating_the_unit_brings_the_millimetres(results):
     assert "nose_width " not in run("measure", results / "c.json").output
     assert "nose_width " in run("measure", results / "c.json", "--unit", 4).output
+
+
+def test_a_face_in_the_wrong_place_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"Expected face\.measurements"):
+        Norms(written(tmp_path / "n.csv", NORMS)).z_scores(made_face())
+    with pytest.raises(InputError, match="received a Face"):
+        face3d.measure_study(made_face())
+    with pytest.raises(InputError, match="list of faces"):
+        save_screenshot(None, made_face(), tmp_path / "a.png")
+
+
+def test_a_unit_that_no_face_could_have_is_refused():
+    with pytest.raises(InputError, match=r"human size.*10 times"):
+        made_face().measurements(unit="cm")
+
+
+def test_a_runs_failures_and_labels_come_with_its_results(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("p0", "p1"):
+        shutil.copy(lab / f"{name}.ply", tmp_path)
+    manifest = written(tmp_path / "m.csv", "file,group\np0,a\np1,b")
+    face3d.landmark_study("*.ply", "out", jobs=1)
+    written(tmp_path / "p1.ply", "ply")  # Its result is now stale.
+    face3d.landmark_study("*.ply", "out", manifest=manifest, jobs=1)
+    rows = [one.row for one in face3d.measure_study("out").scans]
+    assert [(row.status == "failed", row.labels["group"]) for row in rows] == [(False, "a"), (True, "b")]
+    groups = face3d.evaluate("out", lab / "p[01].csv", by="group").groups("group")
+    assert [bool(part.cases[0].miss) for part in groups.values()] == [False, True]
+
+
+def test_a_scan_is_measured_with_the_corrections_made_in_the_viewer(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(lab / "p0.ply", "a.ply")
+    with face3d.open_review("a.ply") as review:
+        case = review.open(0)
+        case.move("alare_l", case.face["alare_l"] + (3, 0, 0))
+    study = face3d.measure_study("a.ply")
+    width = case.face.measurements()["nose_width"]
+    assert study.scans[0].measurements["nose_width"] == pytest.approx(width, abs=0.01)
+    assert "Used the corrections" in study.warnings[0]
+    assert "a person's corrections" in " ".join(face3d.evaluate("landmarks", lab / "p0.csv").warnings)
+    with pytest.raises(InputError, match="both the result and its reference"):
+        face3d.evaluate("landmarks", "landmarks")
+    shutil.copy(lab / "p1.ply", "a.ply")
+    assert not face3d.measure_study("a.ply").warnings
+
+
+def test_mistyped_paths_and_abbreviated_points_are_pointed_out(results):
+    for paths in (("nope", results), (results, "nope")):
+        with pytest.raises(InputError, match=r"^nope: .*Check the path"):
+            face3d.evaluate(*paths)
+    with pytest.raises(InputError, match="Did you mean nasion"):
+        made_face().measurements([face3d.Definition("x", "distance", ("n", "prn"))])
 
 
 def test_corrections_drive_the_measurements_and_a_broken_scan_stops_nothing(lab, tmp_path):

@@ -76,8 +76,13 @@ def test_an_estimated_scale_gives_no_millimetres_until_the_unit_is_stated():
     assert {value.unit for value in face.measurements().values()} == {"deg", ""}
     with pytest.raises(KeyError, match="state the unit"):
         face.measurements()["nose_width"]
-    stated, usual = face.measurements(unit=8)["nose_width"], made_face().measurements()["nose_width"]
-    assert (stated, stated.sigma) == pytest.approx((2 * usual, 2 * usual.sigma), rel=1e-4)
+    stated, usual = face.measurements(unit=5)["nose_width"], made_face().measurements()["nose_width"]
+    assert (stated, stated.sigma) == pytest.approx((1.25 * usual, 1.25 * usual.sigma), rel=1e-4)
+
+
+def test_something_else_in_place_of_definitions_is_refused():
+    with pytest.raises(InputError, match=r"list of Definition.*registration="):
+        made_face().measurements(made_face())
 
 
 def test_an_undefined_ratio_is_withheld():

@@ -88,7 +88,7 @@ def test_a_study_is_registered_and_compared(command, head):
     assert command("compare", "asymmetry", "registered")[0] == 0
     scores = {row["scan"]: float(row["score_mm"]) for row in rows("comparison/asymmetry.csv")}
     assert scores["before/a"] == pytest.approx(face3d.asymmetry(head.registration).score_mm, abs=0.05)
-    assert command("compare", "cohort", "registered")[0] == 0
+    assert command("compare", "cohort", "registered", "scans/after")[0] == 0
     assert len(rows("comparison/scores.csv")) == 2 and len(rows("comparison/mean.csv")) == len(head.truth)
 
     assert "expected one face, but found 2" in command("compare", "change", "registered", "registered")[2]
@@ -129,3 +129,13 @@ def test_comparisons_say_when_they_cannot_be_trusted(command, head, template):
     assert "only estimated" in command(*pair)[2]
     status, _, errors = command(*pair, "--unit", "mm")
     assert status == 0 and "No part agrees closely" in errors
+
+
+def test_one_persons_change_does_not_replace_anothers(command, head):
+    for name in ("a/pre", "a/post", "b/pre", "b/post"):
+        head.registration.save(f"{name}.registration.npz")
+    a, b = ([f"{who}/{visit}.registration.npz" for visit in ("pre", "post")] for who in "ab")
+    assert command("compare", "change", *a)[0] == command("compare", "change", *a)[0] == 0
+    status, _, errors = command("compare", "change", *b)
+    assert status == 1 and "not overwritten: they are from ../a/pre" in errors
+    assert float(rows("comparison/pre-to-post.summary.csv")[0]["volume_ml"]) == pytest.approx(0, abs=0.01)

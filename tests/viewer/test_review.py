@@ -217,6 +217,7 @@ def test_the_commands_guards(study, command, samples):
         (("out", "--screenshot", "a.png"), "face3d report"),
         (("bad.obj", "--screenshot", "a.png"), "bad.obj: expected"),
         (("out/adult.json", "--screenshot", "a.png", "--reference", samples), "does not show"),
+        (("out/adult.json", "--screenshot", "a.png", "--face", 3), "number of a face"),
         ((samples / "recording", "--unit", "m"), "is a stream"),
     ]:
         status, errors = command(*arguments)
