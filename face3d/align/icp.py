@@ -67,7 +67,8 @@ def _refine(
                 weight = 1 / (1 + squared / reach**2)
                 # Growth is taken at the match, or shrinking everything would count as a better fit.
                 grow = on[0] * nx + on[1] * ny + on[2] * nz
-                add_match(system, (x, y, z), (nx, ny, nz), grow, gap, weight)
+                if step < steps:
+                    add_match(system, (x, y, z), (nx, ny, nz), grow, gap, weight)
             if step < steps:
                 take_step(pose, system, float(len(points)))
     return fit
@@ -86,7 +87,7 @@ def add_match(
     (x, y, z), (nx, ny, nz) = point, normal
     row = (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz, grow, gap)
     for a in range(7):
-        for b in range(8):
+        for b in range(a, 8):  # the matrix is symmetric
             system[a, b] += weight * row[a] * row[b]
 
 
@@ -95,6 +96,8 @@ def take_step(pose: np.ndarray, system: np.ndarray, count: float) -> None:
     """Solve the normal equations, damped as by `count` points, and move the (4, 4) pose in place."""
     for a, damping in enumerate((3.0, 3.0, 3.0, 0.01, 0.01, 0.01, 150.0)):
         system[a, a] += damping * count + 1e-9
+        for b in range(a):
+            system[a, b] = system[b, a]
     for a in range(7):
         for b in range(7):
             factor = (a != b) * system[b, a] / system[a, a]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from face3d.align.search import rough_poses
-from face3d.core.transform import compose, scale_of
+from face3d.core.transform import apply, compose, scale_of
 from face3d.detect.nose import nose_candidates
 from face3d.models import Models
 from face3d.preprocess.resample import sampled_surface
@@ -18,9 +18,9 @@ from face3d.shape.expert import Reading, locate, read_shape
 _LEAST_FACE_LOG_ODDS = -1.0
 _HOPELESS_LOG_ODDS = -5.0
 # The search ends after so many candidates in a row that are not faces, or at a nose of such low log odds.
-_BEFORE_A_FACE, _AFTER_A_FACE = (20, -10.0), (7, -4.0)
-# Two noses are no closer than this on an average face's scale.
-_OWN_FACE_MM = 85.0
+_BEFORE_A_FACE, _AFTER_A_FACE = (20, -10.0), (6, -2.0)
+# Balls that hold an average face and its skull, with ears: no other nose lies inside them.
+_OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.array([85.0, 112.0])
 _SURROUNDINGS_MM = 170.0
 _SETTLED_MM = 0.6
 
@@ -75,8 +75,9 @@ def examine_candidates(
 
 
 def is_taken(point: np.ndarray, poses: list[np.ndarray]) -> bool:
-    """Tell whether a (3,) point lies on the face at any of the (4, 4) poses."""
-    return any(np.linalg.norm(pose[:3] @ (*point, 1) - (0, -10, -30)) < _OWN_FACE_MM for pose in poses)
+    """Tell whether a (3,) point lies on the head at any of the (4, 4) poses."""
+    places = (apply(pose, point) for pose in poses)
+    return any((np.linalg.norm(place - _OWN_CENTRES, axis=1) < _OWN_RADII_MM).any() for place in places)
 
 
 def settle(surface: Surface, scan_to_head: np.ndarray, models: Models, passes: int = 3) -> Reading:

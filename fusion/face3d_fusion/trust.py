@@ -4,14 +4,15 @@ import numpy as np
 
 from face3d_fusion.expert import Guess
 
-# Colour that is out of register lies about this far from the depth, and one image in five is taken to be.
+# Colour that is out of register lies about this far from the depth, and one image in ten is taken to be.
 _SLIP_MM = 5.0
-_SLIPPED_ODDS = 0.25
-# The share of an expert's variance that all its points have in common.
-_COMMON = 0.15
+_SLIPPED_ODDS = 0.1
+# The share of an expert's variance that all its points have in common. It is 0.15 in simulation, but real
+# sensors bend the whole surface, and sound colour must not be taken for slipped colour.
+_COMMON = 0.8
 # Squared disagreements, in standard deviations, that are still ordinary: for a face, and for one point.
-_ORDINARY_FACE = 1.0
-_ORDINARY_POINT = 4.0
+_ORDINARY_FACE = 2.0
+_ORDINARY_POINT = 6.0
 
 
 def reconcile(texture: Guess, shape: Guess) -> Guess:
