@@ -7,7 +7,7 @@ from face3d_fusion import Guess, doubt_outliers, read_texture, reconcile
 
 from face3d.core.camera import Photo
 from face3d.core.detections import Detections
-from face3d.core.names import MODEL_POINTS, indices
+from face3d.core.names import MIRROR_ORDER, MODEL_POINTS, indices
 from face3d.core.transform import apply
 from face3d.models import Models
 from face3d.render.color_map import color_map
@@ -67,9 +67,13 @@ def face_colors(surface: Surface, reading: Reading, photo: Photo | None) -> np.n
 
 
 def texture_guess(image: np.ndarray, reading: Reading, models: Models) -> Guess | None:
-    """Read a colour map made at the reading's pose; None if it shows no face."""
-    guess = read_texture(image, models.network("texture"))
-    return guess and reconcile(Guess(guess.xy, guess.variance + _UNSEEN_IN_COLOR_MM**2), shape_guess(reading))
+    """Read a colour map made at the reading's pose, and its mirror image; None if it shows no face."""
+    direct, mirrored = (read_texture(view, models.network("texture")) for view in (image, image[:, ::-1]))
+    if not (direct and mirrored):
+        return None
+    xy = (direct.xy + mirrored.xy[MIRROR_ORDER] * (-1, 1)) / 2
+    variance = (direct.variance + mirrored.variance[MIRROR_ORDER]) / 2 + _UNSEEN_IN_COLOR_MM**2
+    return reconcile(Guess(xy, variance), shape_guess(reading))
 
 
 def detector_guess(detections: Detections, reading: Reading) -> Guess:
@@ -105,6 +109,6 @@ def combine(reading: Reading, texture: Guess | None = None, detector: Guess | No
     before, after = (sample(reading.seen.height, reading.seen.window.pixels(at)) for at in (shape.xy, xy))
     most = _STEEPEST_SLIDE * np.linalg.norm(xy - shape.xy, axis=1)
     z = reading.points[:, 2] + np.clip(np.nan_to_num(after - before), -most, most)
-    # The sources' errors are not independent, so together they are little surer than the best of them.
-    variance = 1 / np.sqrt(precisions.sum(axis=0) * precisions.max(axis=0))
+    # The sources' errors are not independent, so together they are no surer than the best of them.
+    variance = 1 / precisions.max(axis=0)
     return Evidence(np.c_[xy, z], variance, shares[1], shares[2])

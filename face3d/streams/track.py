@@ -58,10 +58,11 @@ class Track:
         self.id, self.time_s, self.velocity = id, time_s, np.zeros(3)
         self._models, self._texture = models, texture
         self._error_gain = float(models.arrays("accept")["error_gain"])
-        self.pose = self._measured = np.eye(4)
+        self.pose = np.eye(4)
         self._studies, self._shape_time_s = 0, time_s
         # The locator's last reading, and the matrix from this head's frame to that reading's map.
         self._last: tuple[Reading, np.ndarray] | None = None
+        self._unfinished: tuple[Found, Frame, np.ndarray, np.ndarray] | None = None
         self.shape, self._doubt = self._study(found, frame)
         # The locator's steady error on this person, which the experts reveal.
         self._bias = np.zeros_like(self.shape)
@@ -77,7 +78,10 @@ class Track:
         return self.pose[:3, 3] + self.velocity * min(time_s - self.time_s, 1.0)
 
     def follow(self, frame: Frame, time_s: float) -> bool:
-        """Move on to a new frame. Return False, with nothing changed, if the face is not there."""
+        """Move on to a new frame. Return False if the face is not there."""
+        if self._unfinished and self._since_study % _FRAMES_BETWEEN_LOOKS == 0:
+            self._learn(*self._unfinished)
+            self._unfinished = None
         expected = self.pose.copy()
         expected[:3, 3] += self.velocity * min(time_s - self.time_s, _LONGEST_COAST_S)
         moved = self._moved_rigidly(frame, expected)
@@ -117,15 +121,22 @@ class Track:
         self._evidence = replace(
             self._evidence, variance=np.minimum(variance, self._evidence.variance + 0.2 * variance)
         )
+        self._last = rough, rough.scan_to_head @ measured
         if found:
-            studied, variance = self._study(found, frame)
-            studied = (studied - measured[:3, 3]) @ measured[:3, :3]
-            bias = studied - located - self._bias
-            self._bias += max(1 / (self._studies - 1), 0.15) * bias
-            self.shape += max(1 / self._studies, 0.15) * bias
-            self._recentre()
-        self._last = rough, rough.scan_to_head @ self._measured
+            # The rest of the study waits for the next look, so that no frame is slow. Drivers reuse images.
+            kept = replace(
+                frame, color=frame.color.copy() if self._texture and frame.color is not None else None
+            )
+            self._unfinished, self._since_study = (found, kept, measured, located), 1
         return True
+
+    def _learn(self, found: Found, frame: Frame, pose: np.ndarray, located: np.ndarray) -> None:
+        """Correct the shape, and the locator's bias, by what the experts make of an earlier frame."""
+        studied = (self._study(found, frame)[0] - pose[:3, 3]) @ pose[:3, :3]
+        bias = studied - located - self._bias
+        self._bias += max(1 / (self._studies - 1), 0.15) * bias
+        self.shape += max(1 / self._studies, 0.15) * bias
+        self._recentre()
 
     def resume(self, found: Found, frame: Frame, time_s: float) -> None:
         """Take up a lost face again where the search has found it."""
@@ -133,7 +144,7 @@ class Track:
         self._move_to(procrustes(self.shape, points, (POSE_WEIGHTS + 0.05) / variance, scale=False), time_s)
         seen = (points - self.pose[:3, 3]) @ self.pose[:3, :3]
         update_shape(self.shape, self._doubt, seen, variance, 1.0)
-        self._last, self._shape_time_s = None, time_s
+        self._last, self._unfinished, self._shape_time_s = None, None, time_s
 
     def unlikeness_mm(self, found: Found) -> float:
         """Return how far the rigid points of a found face lie from this person's, once aligned."""
@@ -197,13 +208,14 @@ class Track:
         self.size = 1 / scale_of(change)
         change[:3] *= self.size
         self.shape, self._bias = apply(change, self.shape), self._bias @ change[:3, :3].T
-        self.pose, self._measured = (pose @ np.linalg.inv(change) for pose in (self.pose, self._measured))
+        self.pose = self.pose @ np.linalg.inv(change)
+        self._last = self._last and (self._last[0], self._last[1] @ np.linalg.inv(change))
 
     def _move_to(self, measured: np.ndarray, time_s: float) -> None:
         seconds = max(time_s - self.time_s, 0.01)
         pose = steadied(self.pose, measured, 0.6 * float(self._evidence.variance.min()) ** 0.5, seconds)
         self.velocity = 0.3 * self.velocity + 0.7 / seconds * (pose[:3, 3] - self.pose[:3, 3])
-        self.pose, self._measured, self.time_s = pose, measured, time_s
+        self.pose, self.time_s = pose, time_s
 
     def _to_average(self, pose: np.ndarray) -> np.ndarray:
         matrix = np.linalg.inv(pose)
