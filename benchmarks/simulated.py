@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 import face3d
 from face3d.core.names import ANATOMICAL, INDEX
 from face3d.core.transform import apply, scale_of
+from face3d.shape.closest import closest_points
 from face3d.shape.pose import to_head
 from face3d.training.simulate import Simulator, Traits, looking_about
 from face3d.training.simulator.deformities import drooped
@@ -66,7 +67,15 @@ def scans(simulator):
 def yaws(simulator):
     for yaw in range(-90, 91, 30):
         cases = (simulator.scan(simulator.person(), yaw) for _ in range(args.people))
-        print(f"yaw {yaw}:", summary([landmarked(*case, texture=False) for case in cases]))
+        results = [(landmarked(*case, texture=False), is_covered(*case)) for case in cases]
+        covered = sum(hidden for result, hidden in results if not result)
+        print(f"yaw {yaw}:", summary([result for result, _ in results]), f"; {covered} misses were covered")
+
+
+def is_covered(scan, truth):
+    """Tell whether hair or a hand has left under a third of the landmarks in the scan."""
+    nearest = closest_points(scan.vertices, scan.triangles, truth.points[: len(ANATOMICAL)], 3.0)
+    return np.isfinite(nearest[:, 0]).mean() < 1 / 3
 
 
 def infants(simulator):

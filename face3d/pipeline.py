@@ -148,8 +148,10 @@ def _remembering(faces: list[Face], passed: Any) -> list[Face]:
 
 
 def _find_in_scan(scan: Scan, given: Unit | None, models: Models) -> tuple[list[Found], Unit]:
-    for mm_per_unit in scales_to_try(scan, given):
-        if found := find_faces(ScanSubject(scan), mm_per_unit, models):
+    scales = scales_to_try(scan, given)
+    # When every scale has failed, the likeliest gets a second, thorough look.
+    for attempt, mm_per_unit in enumerate(scales + scales[:1]):
+        if found := find_faces(ScanSubject(scan), mm_per_unit, models, thorough=attempt == len(scales)):
             largest = min((one.reading for one in found), key=lambda reading: scale_of(reading.aligned))
             return found, unit_of(scale_of(largest.aligned), largest.size, given, scan.name)
     return [], Unit.given("mm")

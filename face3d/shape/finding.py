@@ -18,7 +18,7 @@ from face3d.shape.expert import Reading, locate, read_shape
 _LEAST_FACE_LOG_ODDS = -1.0
 _HOPELESS_LOG_ODDS = -5.0
 # The search ends after so many candidates in a row that are not faces, or at a nose of such low log odds.
-_BEFORE_A_FACE, _AFTER_A_FACE = (20, -10.0), (6, -2.0)
+_BEFORE_A_FACE, _AFTER_A_FACE, _THOROUGH = (20, -10.0), (6, -2.0), (50, -20.0)
 # Balls that hold an average face and its skull, with ears: no other nose lies inside them.
 _OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.array([85.0, 112.0])
 _SURROUNDINGS_MM = 170.0
@@ -35,11 +35,18 @@ class Found:
 
 
 def find_faces(
-    subject: Subject, mm_per_unit: float, models: Models, known: list[np.ndarray] | None = None
+    subject: Subject,
+    mm_per_unit: float,
+    models: Models,
+    known: list[np.ndarray] | None = None,
+    thorough: bool = False,
 ) -> list[Found]:
-    """Return the faces that have a human size at this scale, besides those at the `known` (4, 4) poses."""
+    """Return the faces that have a human size at this scale, besides those at the `known` (4, 4) poses.
+
+    A `thorough` search goes on to unlikely noses, as in a profile that has lost its tip.
+    """
     faces, taken = [], list(known or [])
-    for surface, rough, fine in examine_candidates(subject, mm_per_unit, models, taken):
+    for surface, rough, fine in examine_candidates(subject, mm_per_unit, models, taken, thorough=thorough):
         if (probability := confidence(rough, fine, models)) > 0.5 and not is_taken(
             fine.scan_points[0], taken
         ):
@@ -54,6 +61,7 @@ def examine_candidates(
     models: Models,
     taken: list[np.ndarray],
     least_log_odds: float = _LEAST_FACE_LOG_ODDS,
+    thorough: bool = False,
 ) -> Iterator[tuple[Surface, Reading, Reading]]:
     """Yield the rough and fine readings of each likely place off the faces in `taken`, which may grow."""
     samples, seeds = subject.samples(mm_per_unit)
@@ -61,7 +69,7 @@ def examine_candidates(
     failures, faces = 0, len(taken)
     for tip, axis, log_odds in zip(candidates.tips, candidates.axes, candidates.log_odds, strict=True):
         failures, faces = (failures if faces == len(taken) else 0), len(taken)
-        patience, least_nose_log_odds = _AFTER_A_FACE if taken else _BEFORE_A_FACE
+        patience, least_nose_log_odds = _AFTER_A_FACE if taken else _THOROUGH if thorough else _BEFORE_A_FACE
         if failures >= patience or log_odds < least_nose_log_odds:
             return
         if is_taken(tip / mm_per_unit, taken):

@@ -50,7 +50,7 @@ def _look_in_other_units(frame: Frame, models: Models) -> None:
     for factor in (factor for least, most, factor in _OTHER_STEPS if least < near < most):
         scaled = Frame(frame.depth_mm * np.float32(factor), frame.camera)
         # Ordinary rooms come here too, and one of them must not be refused on a guess.
-        if sure := [one for one in find_faces(FrameSubject(scaled), 1.0, models) if one.confidence > 0.99]:
+        if sure := [one for one in find_faces(FrameSubject(scaled), 1.0, models) if one.confidence > 0.93]:
             raise _wrong_size(_size(sure[0]) / factor, sure[0])
 
 

@@ -67,7 +67,7 @@ class Simulator:
             dressed(self.model, self.props, person, self.rng), views, self.rng, color=True, step=1.3
         )
         pose = random_pose(self.rng, self.rng.normal(0, 100, 3))
-        scan = scan.subset(np.isfinite(scan.vertices[:, 0])).transformed(pose)
+        scan = scan.subset(np.isin(np.arange(len(scan.vertices)), scan.triangles)).transformed(pose)
         return scan, Landmarks.from_points(MODEL_POINTS, apply(pose, person.landmarks))
 
     def film(

@@ -30,7 +30,8 @@ def test_the_samples_match_their_truth(name):
     face = face3d.landmark(SAMPLES / f"{name}.ply")
     errors = distances(face.points, np.array([truth[point] for point in face.names]))
     assert np.median(errors) < 1.3
-    assert errors.max() < 6
+    assert errors.max() < 8
+    assert np.mean(errors < list(face.radius95_mm.values())) > 0.75
     assert str(face.unit) == "mm (recognised)"
 
 

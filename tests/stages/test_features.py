@@ -61,7 +61,8 @@ def test_spin_images_move_with_the_scan(sample_scan, sample_face):
 
 def test_a_faces_hollows_face_outward_too(sample_scan, sample_face):
     found = curvature(sample_scan, 7)
-    assert np.mean(found.normals @ sample_face.pose[:3, 2] < -0.2) < 0.02
+    on_face = np.linalg.norm(sample_scan.vertices - sample_face["pronasale"], axis=1) < 85
+    assert np.mean(found.normals[on_face] @ sample_face.pose[:3, 2] < -0.2) < 0.005
     at = {
         name: np.linalg.norm(sample_scan.vertices - sample_face[name], axis=1).argmin()
         for name in sample_face
