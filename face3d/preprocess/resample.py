@@ -32,8 +32,8 @@ def resample(scan: Scan, spacing: float) -> np.ndarray:
     """
     checked_type(scan, Scan, "scan", "a Scan, as face3d.io.scans.as_scan makes")
     points, spacing = scan.vertices, checked_length(spacing, "spacing")
-    if not scan.is_cloud:
-        points = np.concatenate([points, _inside_large_triangles(points, scan.triangles, spacing)])
+    if len(inside := _inside_large_triangles(points, scan.triangles, spacing)):
+        points = np.concatenate([points, inside])
     return _cube_means(points, spacing)
 
 

@@ -213,7 +213,7 @@ class Track:
 
     def _move_to(self, measured: np.ndarray, time_s: float) -> None:
         seconds = max(time_s - self.time_s, 0.01)
-        pose = steadied(self.pose, measured, 1.2 * float(self._evidence.variance.min()) ** 0.5, seconds)
+        pose = steadied(self.pose, measured, 0.6 * float(self._evidence.variance.min()) ** 0.5, seconds)
         self.velocity = 0.3 * self.velocity + 0.7 / seconds * (pose[:3, 3] - self.pose[:3, 3])
         self.pose, self.time_s = pose, time_s
 

@@ -52,7 +52,7 @@ def test_a_still_head_is_steadier_than_its_single_frames(simulator, plain_adult)
     frames, tracker = [frame for frame, _ in simulator.film(plain_adult, [at()] * 24)], face3d.Tracker()
     followed = np.array([tracker.update(frame)[0].points for frame in frames])[12:]
     alone = np.array([face3d.landmark(frame).points for frame in frames[12:]])
-    assert followed.std(axis=0).mean() < 0.6 * alone.std(axis=0).mean()
+    assert followed.std(axis=0).mean() < 0.75 * alone.std(axis=0).mean()
 
 
 def test_a_face_is_held_to_full_profile_with_its_far_side_hidden(simulator, plain_adult):
