@@ -50,7 +50,6 @@ class Track:
     """
 
     _evidence: Evidence
-    _since_study: int
 
     def __init__(
         self, id: int, found: Found, frame: Frame, time_s: float, models: Models, texture: bool
@@ -59,7 +58,7 @@ class Track:
         self._models, self._texture = models, texture
         self._error_gain = float(models.arrays("accept")["error_gain"])
         self.pose = np.eye(4)
-        self._studies, self._shape_time_s = 0, time_s
+        self._studies, self._since_study, self._shape_time_s = 0, 1, time_s
         # The locator's last reading, and the matrix from this head's frame to that reading's map.
         self._last: tuple[Reading, np.ndarray] | None = None
         self._unfinished: tuple[Found, Frame, np.ndarray, np.ndarray] | None = None
@@ -144,7 +143,7 @@ class Track:
         self._move_to(procrustes(self.shape, points, (POSE_WEIGHTS + 0.05) / variance, scale=False), time_s)
         seen = (points - self.pose[:3, 3]) @ self.pose[:3, :3]
         update_shape(self.shape, self._doubt, seen, variance, 1.0)
-        self._last, self._unfinished, self._shape_time_s = None, None, time_s
+        self._last, self._unfinished, self._since_study, self._shape_time_s = None, None, 1, time_s
 
     def unlikeness_mm(self, found: Found) -> float:
         """Return how far the rigid points of a found face lie from this person's, once aligned."""
@@ -199,7 +198,7 @@ class Track:
         points = fit_landmarks(found, evidence, self._models).points
         to_map = found.reading.scan_to_head
         self._evidence = replace(evidence, variance=evidence.variance / scale_of(to_map) ** 2)
-        self._confidence, self._since_study, self._studies = found.confidence, 1, self._studies + 1
+        self._confidence, self._studies = found.confidence, self._studies + 1
         return apply(np.linalg.inv(to_map), points), self._evidence.variance.copy()
 
     def _recentre(self) -> None:
