@@ -56,5 +56,5 @@ def pixels_per_point() -> float:
     graphics.CGDisplayCopyDisplayMode.restype = ctypes.c_void_p
     mode = ctypes.c_void_p(graphics.CGDisplayCopyDisplayMode(graphics.CGMainDisplayID()))
     if not mode:
-        raise no_display("this session has none")
+        raise no_display("macOS reports none")
     return graphics.CGDisplayModeGetPixelWidth(mode) / graphics.CGDisplayModeGetWidth(mode)
