@@ -49,6 +49,12 @@ def was_edited(path: Path) -> bool:
     return path.is_file() and was_written(path) and not is_ours(path)
 
 
+def check_new_folder(folder: Path) -> None:
+    """Raise InputError unless the folder is missing or empty."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: expected a new or empty folder. Choose another name.")
+
+
 def check_replaceable(path: Path) -> None:
     """Raise InputError if writing at `path` would destroy something that face3d did not put there."""
     empty = path.is_file() and not path.is_symlink() and path.stat().st_size == 0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from face3d.core.names import indices
+from face3d.core.transform import apply
 from face3d.models import Models
 from face3d.render.height_map import sample
 from face3d.shape.evidence import shape_guess
@@ -19,7 +20,7 @@ _REGIONS = [
 def acceptance_features(rough: Reading, fine: Reading, models: Models) -> np.ndarray:
     """Describe how sure the locator and the shape expert are, how well they agree, and how much they saw."""
     core = np.concatenate(_REGIONS)
-    rough_points = rough.scan_points @ fine.scan_to_head[:3, :3].T + fine.scan_to_head[:3, 3]
+    rough_points = apply(fine.scan_to_head, rough.scan_points)
     apart = np.linalg.norm(rough_points - fine.points, axis=1)[core]
     off_surface = np.abs(sample(fine.seen.height, fine.seen.window.pixels(fine.points)) - fine.points[:, 2])[
         core

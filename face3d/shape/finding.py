@@ -23,6 +23,7 @@ _BEFORE_A_FACE, _AFTER_A_FACE, _THOROUGH = (20, -10.0), (6, -2.0), (50, -20.0)
 _OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.array([85.0, 112.0])
 _SURROUNDINGS_MM = 170.0
 _SETTLED_MM = 0.6
+_MOST_REALIGNMENTS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +89,10 @@ def is_taken(point: np.ndarray, poses: list[np.ndarray]) -> bool:
     return any((np.linalg.norm(place - _OWN_CENTRES, axis=1) < _OWN_RADII_MM).any() for place in places)
 
 
-def settle(surface: Surface, scan_to_head: np.ndarray, models: Models, passes: int = 3) -> Reading:
+def settle(surface: Surface, scan_to_head: np.ndarray, models: Models) -> Reading:
     """Read the shape and align again by the result, so that the answer does not depend on the start."""
     reading = read_shape(surface, scan_to_head, models)
-    for _ in range(passes - 1):
+    for _ in range(_MOST_REALIGNMENTS):
         reading = read_shape(surface, reading.aligned, models)
         if reading.correction_mm < _SETTLED_MM:
             break

@@ -15,6 +15,7 @@ from face3d.core.names import ANATOMICAL, MODEL_POINTS
 from face3d.core.scan import Scan
 from face3d.core.transform import apply
 from face3d.dense.head_model import HeadModel
+from face3d.io.files import check_new_folder
 from face3d.io.scans import write_ply
 from face3d.models import SHIPPED
 from face3d.streams.sources.folder import write_recording
@@ -94,8 +95,7 @@ class Simulator:
             raise InputError(
                 "Received a yaw for a scan without faults, which shows the whole head. Leave one out."
             )
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder}: expected a new or empty folder. Choose another name.")
+        check_new_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
         for number in range(count):
             scan, truth = self.scan(self.person(traits), yaw, faults)

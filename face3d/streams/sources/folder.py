@@ -12,6 +12,7 @@ from PIL import Image
 
 from face3d.core.errors import InputError
 from face3d.core.frame import Frame
+from face3d.io.files import check_new_folder
 from face3d.streams.sources.calibration import VERSION, Calibration, mm_per_step
 from face3d.streams.sources.reading import (
     CUT_SHORT,
@@ -83,8 +84,7 @@ def write_recording(frames: Iterable[Frame], folder: str | os.PathLike[str]) -> 
         The number of frames saved.
     """
     folder = Path(folder)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: expected a new or empty folder. Choose another name.")
+    check_new_folder(folder)
     times: list[float | None] = []
     calibrations: dict[str, dict[str, Any]] = {}
     try:
