@@ -1,0 +1,1 @@
+"""The field's published methods, as baselines."""

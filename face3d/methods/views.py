@@ -1,0 +1,67 @@
+"""What a published method is given: one face as a range image, with its colour."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from face3d.core.camera import Photo
+from face3d.core.transform import apply, compose, scale_of
+from face3d.render.color_map import color_map
+from face3d.render.height_map import Surface, sample
+from face3d.render.projection import project_photo
+from face3d.render.window import Window
+from face3d.shape.face_map import FaceMap, face_map
+
+#: The face as the scanner saw it, turned as it was.
+AS_SEEN = Window(144, 128, 1.5, 108.0)
+#: The face from the front, once ICP has laid it on the average face.
+ALIGNED = Window(144, 128, 1.25, 72.0)
+
+_FACE_CENTRE = np.array([0.0, -15.0, -40.0])
+_CENTRE_AS_SEEN = np.array([0.0, 0.0, -60.0])
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A face at the average face's size, in millimetres: x right, y up, z towards the viewer.
+
+    Attributes
+    ----------
+    relief : FaceMap
+        The cleaned range image and its window.
+    color : (rows, columns, 3) float32 array or None
+        RGB from 0 to 255 on the same pixels; NaN off the surface.
+    """
+
+    relief: FaceMap
+    color: np.ndarray | None
+
+    def lifted(self, xy: np.ndarray) -> np.ndarray:
+        """Return the (K, 3) points of the range image at (K, 2) places; z is NaN where it has none."""
+        return np.c_[xy, sample(self.relief.height, self.relief.window.pixels(xy))]
+
+
+class Sample(NamedTuple):
+    """A view to learn from, with its (85, 3) model points in the view's frame; NaN where not labelled."""
+
+    view: View
+    points: np.ndarray
+
+
+def as_seen(scan_to_head: np.ndarray, scan_to_viewer: np.ndarray) -> np.ndarray:
+    """Return the (4, 4) similarity that centres a detected face for a viewer with this (3, 3) rotation."""
+    centre, scale = apply(np.linalg.inv(scan_to_head), _FACE_CENTRE), scale_of(scan_to_head)
+    return compose(scan_to_viewer, _CENTRE_AS_SEEN - scale * scan_to_viewer @ centre, scale)
+
+
+def view_of(
+    surface: Surface, scan_to_view: np.ndarray, window: Window, texture: bool, photo: Photo | None = None
+) -> View:
+    """Render a view at a (4, 4) similarity; with `texture`, from the photograph or the scan's colour."""
+    relief = face_map(surface, scan_to_view, window)
+    if not texture:
+        return View(relief, None)
+    if photo is None:
+        return View(relief, color_map(surface, scan_to_view, window))
+    return View(relief, project_photo(photo, surface, scan_to_view, relief.height_on(window), window))

@@ -1,0 +1,72 @@
+"""Views of simulated people, with their landmarks, for the published methods."""
+
+import numpy as np
+
+from face3d.align.icp import icp
+from face3d.core.scan import Scan
+from face3d.core.transform import apply
+from face3d.methods.views import ALIGNED, AS_SEEN, Sample, View, as_seen, view_of
+from face3d.preprocess.resample import SAMPLE_MM, resample
+from face3d.render.height_map import Surface
+from face3d.shape.face_map import filled_map
+from face3d.shape.pose import to_head
+from face3d.training.data import TrainingData
+from face3d.training.examples import Examples, misalignment, stacked
+from face3d.training.simulator import lighting
+from face3d.training.simulator.people import draw_person
+from face3d.training.simulator.scanners import range_scan, view_rotation
+from face3d.training.simulator.scenes import bare, dressed
+
+_WINDOWS = {"as_seen": AS_SEEN, "aligned": ALIGNED}
+
+
+def view_examples(data: TrainingData, rng: np.random.Generator, people: int) -> Examples:
+    """Scan each person from near the front, half of them without faults; render both views of each."""
+    rows = []
+    for _ in range(people):
+        person, turn = draw_person(data.model, rng), view_rotation(*rng.normal(0, (8, 5, 3)))
+        if rng.random() < 0.5:
+            scan = bare(data.model, person).as_scan()
+        else:
+            scan = range_scan(dressed(data.model, data.props, person, rng), [turn], rng, color=True)
+        pose = _found_by_icp(scan, to_head(person.landmarks, data.model.mean_landmarks), rng)
+        rows.append(view_example(Surface(scan), person.landmarks, pose, turn, rng))
+    return stacked(rows)
+
+
+def _found_by_icp(scan: Scan, true_pose: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    start, samples = misalignment(rng, 3, 2, 0.03) @ true_pose, resample(scan, SAMPLE_MM)
+    face = samples[np.linalg.norm(apply(start, samples), axis=1) < 80]
+    return icp(face, start[None], 15)[0][0]
+
+
+def view_example(
+    surface: Surface, points: np.ndarray, pose: np.ndarray, turn: np.ndarray, rng: np.random.Generator
+) -> Examples:
+    """Return both views of a scan with (K, 3) points, its (4, 4) ICP pose and a viewer's (3, 3) rotation."""
+    row = {}
+    for (name, window), to_view in zip(_WINDOWS.items(), (as_seen(pose, turn), pose), strict=True):
+        view = view_of(surface, to_view, window, texture=True)
+        color = np.full((*window.shape, 3), np.nan, np.float32) if view.color is None else view.color
+        if rng.random() < 0.65:
+            normals = lighting.normals_of(view.relief.height, window.step_mm)
+            color = lighting.lit(color, normals, rng, rng.random() ** 2) * rng.uniform(0.7, 1.1)
+        row[f"{name}_height"] = view.relief.points[..., 2].astype(np.float16)
+        row[f"{name}_color"] = np.clip(color, 0, 255).astype(np.float16)
+        row[f"{name}_points"] = apply(to_view, points).astype(np.float32)
+    return row
+
+
+def samples_of(examples: Examples, name: str) -> list[Sample]:
+    """Return the stored views of one kind, "as_seen" or "aligned"."""
+    columns = (examples[f"{name}_{part}"] for part in ("height", "color", "points"))
+    return [
+        Sample(
+            View(
+                filled_map(_WINDOWS[name], height.astype(np.float32)),
+                color.astype(np.float32) if np.isfinite(color).any() else None,
+            ),
+            points.astype(float),
+        )
+        for height, color, points in zip(*columns, strict=True)
+    ]
