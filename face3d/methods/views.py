@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from face3d.align.icp import icp
 from face3d.core.camera import Photo
 from face3d.core.transform import apply, compose, scale_of
 from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface, sample
 from face3d.render.projection import project_photo
-from face3d.render.window import Window
-from face3d.shape.face_map import FaceMap, face_map
+from face3d.render.window import COARSE, Window
+from face3d.shape.face_map import FaceMap, face_map, rough_map
 
 #: The face as the scanner saw it, turned as it was.
 AS_SEEN = Window(144, 128, 1.5, 108.0)
@@ -47,6 +48,15 @@ class Sample(NamedTuple):
 
     view: View
     points: np.ndarray
+
+
+def aligned_by_icp(surface: Surface, scan_to_head: np.ndarray) -> np.ndarray:
+    """Refine a rough (4, 4) pose on the part of the face that shows from the front."""
+    on_face = np.hypot(COARSE.xy[..., 0], COARSE.xy[..., 1] - 10) < 70
+    for _ in range(2):
+        points = rough_map(surface, scan_to_head, COARSE).points[on_face]
+        scan_to_head = icp(points[np.isfinite(points[:, 2])], np.eye(4)[None], 15)[0][0] @ scan_to_head
+    return scan_to_head
 
 
 def as_seen(scan_to_head: np.ndarray, scan_to_viewer: np.ndarray) -> np.ndarray:

@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from face3d.align.icp import icp
-from face3d.core.scan import Scan
 from face3d.core.transform import apply
-from face3d.methods.views import ALIGNED, AS_SEEN, Sample, View, as_seen, view_of
-from face3d.preprocess.resample import SAMPLE_MM, resample
+from face3d.methods.views import ALIGNED, AS_SEEN, Sample, View, aligned_by_icp, as_seen, view_of
 from face3d.render.height_map import Surface
 from face3d.shape.face_map import filled_map
 from face3d.shape.pose import to_head
@@ -29,15 +26,10 @@ def view_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
             scan = bare(data.model, person).as_scan()
         else:
             scan = range_scan(dressed(data.model, data.props, person, rng), [turn], rng, color=True)
-        pose = _found_by_icp(scan, to_head(person.landmarks, data.model.mean_landmarks), rng)
+        rough = misalignment(rng, 4, 3, 0.06) @ to_head(person.landmarks, data.model.mean_landmarks)
+        pose = aligned_by_icp(Surface(scan), rough)
         rows.append(view_example(Surface(scan), person.landmarks, pose, turn, rng))
     return stacked(rows)
-
-
-def _found_by_icp(scan: Scan, true_pose: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    start, samples = misalignment(rng, 3, 2, 0.03) @ true_pose, resample(scan, SAMPLE_MM)
-    face = samples[np.linalg.norm(apply(start, samples), axis=1) < 80]
-    return icp(face, start[None], 15)[0][0]
 
 
 def view_example(
