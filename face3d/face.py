@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from face3d.core.landmarks import RADIUS95_PER_SIGMA, Landmarks
-from face3d.core.names import ANATOMICAL, INDEX
+from face3d.core.names import ANATOMICAL
 from face3d.core.result import Result
 from face3d.core.schemes import Scheme, adapted, result_in_scheme
 from face3d.core.units import Unit
@@ -64,11 +64,8 @@ class Face:
     ----------
     result : Result
         The plain record behind all of this.
-    names : tuple of str
-        The anatomical points, in the order of `points`.
     """
 
-    names = ANATOMICAL
     _file: Path | None = None
 
     _found_in: "weakref.ref[Scan | Frame] | None" = None
@@ -88,12 +85,12 @@ class Face:
         return {name: value for name, value in vars(self).items() if name not in ("_found_in", "_relief")}
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if name not in INDEX:
+        if name not in self:
             raise KeyError(f"Expected a landmark such as {', '.join(self.names)}; received {name!r}.")
-        return self.result.landmarks.points[INDEX[name]].copy()
+        return self.result.landmarks[name].copy()
 
     def __contains__(self, name: object) -> bool:
-        return name in INDEX
+        return name in self.result.landmarks.names
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -104,6 +101,11 @@ class Face:
 
     def _by_name(self, values: np.ndarray) -> dict[str, Any]:
         return dict(zip(self.names, values[: len(self.names)].tolist(), strict=True))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The anatomical points, or all that a published method placed, in the order of `points`."""
+        return self.result.landmarks.names if self.method else ANATOMICAL
 
     @property
     def points(self) -> np.ndarray:
@@ -207,6 +209,11 @@ class Face:
     def id(self) -> int | None:
         """The tracker's number for this person."""
         return self.result.id
+
+    @property
+    def method(self) -> str | None:
+        """The published method that placed the points; None for face3d's own."""
+        return self.result.method
 
     def scheme(self, name: Scheme, scan: Any = None) -> Landmarks:
         """Return the points of a scheme.

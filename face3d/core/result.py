@@ -16,7 +16,8 @@ class Result:
     Attributes
     ----------
     landmarks : Landmarks
-        All of `names.MODEL_POINTS`, from which every scheme is made.
+        The points from which every scheme is made: all of `names.MODEL_POINTS`, in that order, or those of
+        them that a published method defines and found, in any order.
     pose : (4, 4) array
         Rigid, from the head's frame to the input's coordinates, both in the input's unit.
     unit : Unit
@@ -36,6 +37,8 @@ class Result:
         The points of an adapted scheme.
     rejected : bool
         Whether a person judged the scan unfit for use.
+    method : str, optional
+        The published method that placed the points; None for face3d's own.
     """
 
     landmarks: Landmarks
@@ -49,3 +52,4 @@ class Result:
     id: int | None = None
     own: OwnPoints | None = None
     rejected: bool = False
+    method: str | None = None
