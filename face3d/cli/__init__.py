@@ -13,9 +13,10 @@ from face3d.cli.landmark import landmark
 from face3d.cli.measure import measure
 from face3d.cli.register import register
 from face3d.cli.report import report
+from face3d.cli.simulate import simulate
 from face3d.cli.terminal import complain
 from face3d.cli.track import track
-from face3d.cli.training import simulate, train
+from face3d.cli.training import train
 from face3d.cli.view import view
 from face3d.core.errors import Face3dError
 

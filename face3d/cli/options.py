@@ -22,3 +22,4 @@ Manifest = Annotated[Path | None, typer.Option(help="CSV of file, subject, visit
 LandmarkFiles = Annotated[
     Path | None, typer.Option(help="A lab's landmark file, or a folder of them; else beside the scans.")
 ]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]

@@ -1,0 +1,42 @@
+"""`face3d simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from face3d.cli import options
+from face3d.cli.terminal import printable
+
+
+def simulate(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")] = Path(
+        "simulated"
+    ),
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="Scans, or frames of a recording.")] = 10,
+    seed: options.Seed = 0,
+    data: Annotated[
+        Path | None, typer.Option(help="Training data, for more variety, hair, glasses and hands.")
+    ] = None,
+    age: Annotated[str | None, typer.Option(help="infant, child, adult or old.")] = None,
+    expression: Annotated[
+        str | None, typer.Option(help="neutral, smile, grin, open, kiss and others.")
+    ] = None,
+    condition: Annotated[
+        str | None, typer.Option(help="none, droop, lopsided, cleft or repaired_cleft.")
+    ] = None,
+    yaw: Annotated[float | None, typer.Option(help="Scan from this one side, in degrees.")] = None,
+    faults: Annotated[bool, typer.Option(help="Add a scanner's noise, holes and blur, and any pose.")] = True,
+    camera: Annotated[
+        str | None, typer.Option(help="Make a recording: kinect1, kinect2, azure, realsense or phone.")
+    ] = None,
+) -> None:
+    """Make scans, or a depth recording, of people who do not exist, with their true landmarks."""
+    from face3d.training.simulate import Simulator, Traits
+
+    simulator, traits = Simulator(data, seed), Traits(age=age, mouth=expression, condition=condition)
+    if camera:
+        simulator.write_recording(output, count, camera, traits)
+    else:
+        simulator.write_scans(output, count, traits, yaw, faults)
+    typer.echo(f"Wrote {count} {'frames' if camera else 'scans'} to {printable(str(output))}")
