@@ -30,6 +30,7 @@ from .lab.adapting import adapt as adapt
 from .lab.evaluating import evaluate as evaluate
 from .lab.measuring import measure_study as measure_study
 from .lab.tuning import fine_tune as fine_tune
+from .methods import METHODS as METHODS
 from .pipeline import landmark as landmark
 from .pipeline import landmark_all as landmark_all
 from .streams.sources import open_stream as open_stream

@@ -13,6 +13,7 @@ from face3d.core.detections import Detections
 from face3d.core.errors import InputError, NoFaceError, SeveralFacesError, checked_type
 from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
+from face3d.core.origin import origin_of
 from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.core.transform import scale_of
@@ -20,8 +21,10 @@ from face3d.core.units import Unit
 from face3d.detect.scale import scales_to_try, unit_of
 from face3d.face import Face
 from face3d.io.scans import as_scan
-from face3d.models import Models, load_models
+from face3d.methods import checked_method
+from face3d.models import Models, load_models, method_file
 from face3d.preprocess.subjects import ScanSubject
+from face3d.render.window import FINE
 from face3d.shape.evidence import Evidence, combine, detector_guess, face_colors, texture_guess
 from face3d.shape.finding import Found, find_faces
 from face3d.shape.frames import find_in_frame
@@ -37,6 +40,7 @@ def landmark(
     *,
     texture: bool = True,
     unit: str | float | None = None,
+    method: str | None = None,
     model: str | PathLike[str] | None = None,
     photo: Photo | None = None,
     detections: Detections | None = None,
@@ -52,12 +56,15 @@ def landmark(
         Whether to use the source's colour too.
     unit : {"mm", "cm", "m", "in"} or float, optional
         A scan's unit, or its millimetres per unit. By default, the face's size decides.
+    method : str, optional
+        One of `face3d.METHODS`, to run a published method instead of face3d's own, "default". The face then
+        has only the points that the method defines and found.
     model : path, optional
         A folder written by `face3d train`.
     photo : Photo, optional
         A photograph to use instead of the source's own colour.
     detections : Detections, optional
-        2D points from another detector, to be counted as evidence.
+        2D points from another detector, to be counted as evidence. Not for a published method.
     face : int, optional
         Which of several faces to return, counting from 0 in the order of `landmark_all`.
 
@@ -71,24 +78,14 @@ def landmark(
     InputError, NoFaceError, SeveralFacesError
     """
     checked_type(face, Integral | None, "face", "a whole number")
-    passed, source = source, source if isinstance(source, Frame) else as_scan(source)
-    name = "The frame" if isinstance(source, Frame) else source.name
-    faces = landmark_all(source, texture=texture, unit=unit, model=model, photo=photo, detections=detections)
-    faces = _remembering(faces, passed)
+    faces, name = _faces_and_name(source, texture, unit, checked_method(method), model, photo, detections)
     if not faces:
+        finder = f"the method {method} " if checked_method(method) else ""
         raise NoFaceError(
-            f"{name}: expected a face, but found none. The surface must show the nose and at least one eye."
+            f"{name}: expected a face, but {finder}found none. "
+            "The surface must show the nose and at least one eye."
         )
-    listing = "; ".join(
-        f"{i}: nose tip at ({', '.join(f'{x:.4g}' for x in one['pronasale'])})" for i, one in enumerate(faces)
-    )
-    if face is None and len(faces) > 1:
-        raise SeveralFacesError(
-            f"{name}: expected one face, but found {len(faces)} ({listing}). Choose one by its number.", faces
-        )
-    if not 0 <= (face or 0) < len(faces):
-        raise InputError(f"{name}: expected the number of a face ({listing}), received {face}.")
-    return faces[face or 0]
+    return _chosen(faces, face, name)
 
 
 def landmark_all(
@@ -96,30 +93,79 @@ def landmark_all(
     *,
     texture: bool = True,
     unit: str | float | None = None,
+    method: str | None = None,
     model: str | PathLike[str] | None = None,
     photo: Photo | None = None,
     detections: Detections | None = None,
 ) -> list[Face]:
     """Place the landmarks of every face, the clearest first. The parameters are those of `landmark`."""
-    models, given = load_models(model), None if unit is None else Unit.given(unit)
+    return _faces_and_name(source, texture, unit, checked_method(method), model, photo, detections)[0]
+
+
+def _faces_and_name(
+    passed: Any,
+    texture: bool,
+    unit: str | float | None,
+    method: str | None,
+    model: str | PathLike[str] | None,
+    photo: Photo | None,
+    detections: Detections | None,
+) -> tuple[list[Face], str]:
+    """Return the faces in what a user passed, and what messages call it."""
+    given = None if unit is None else Unit.given(unit)
     checked_type(photo, Photo | None, "photo", "a face3d.Photo")
     checked_type(detections, Detections | None, "detections", "a face3d.Detections")
-    passed = source
-    if isinstance(source, Frame):
-        if given and given.name != "mm":
-            raise InputError(
-                f"Expected a frame's depth in millimetres, received unit={unit!r}. Convert the depth."
-            )
-        found, taken = find_in_frame(source, models), Unit.given("mm")
+    if method and detections is not None:
+        raise InputError(f"Received detections for {method}, but only the default takes them. Leave one out.")
+    if isinstance(passed, Frame) and given and given.name != "mm":
+        raise InputError(
+            f"Expected a frame's depth in millimetres, received unit={unit!r}. Convert the depth."
+        )
+    source = passed if isinstance(passed, Frame) else as_scan(passed)
+    if method:
+        faces = _by_method(method, source, texture, unit, model, photo)
     else:
-        source = as_scan(source)
-        found, taken = _find_in_scan(source, given, models)
+        faces = _by_default(source, texture, given, load_models(model), photo, detections)
+    faces = _remembering(sorted(faces, key=lambda face: -face.quality), passed)
+    return faces, "The frame" if isinstance(source, Frame) else source.name
 
+
+def _by_default(
+    source: Scan | Frame,
+    texture: bool,
+    given: Unit | None,
+    models: Models,
+    photo: Photo | None,
+    detections: Detections | None,
+) -> list[Face]:
+    if isinstance(source, Frame):
+        found, unit = find_in_frame(source, models), Unit.given("mm")
+    else:
+        found, unit = _find_in_scan(source, given, models)
     faces = []
     for one in found:
         evidence, notes = gather_evidence(one, models, texture, photo or source.photo, detections)
-        faces.append(face_of(one, evidence, notes, source, taken, models))
-    return _remembering(sorted(faces, key=lambda face: -face.quality), passed)
+        faces.append(face_of(one, evidence, notes, source, unit, models))
+    return faces
+
+
+def _by_method(
+    method: str,
+    source: Scan | Frame,
+    texture: bool,
+    unit: str | float | None,
+    model: str | PathLike[str] | None,
+    photo: Photo | None,
+) -> list[Face]:
+    from face3d.methods.running import prepare, run_method
+
+    method_file(method, model)  # A missing model is not to be reported as a missing face.
+    faces = []
+    for one in prepare(source, texture=texture, unit=unit, model=model, photo=photo):
+        if result := run_method(method, one, model):
+            relief = one.views["aligned"].relief.height_on(FINE), one.scan_to_view["aligned"]
+            faces.append(Face(result, source, relief))
+    return faces
 
 
 def face_of(
@@ -129,14 +175,25 @@ def face_of(
     landmarks, scan_to_map = fit_landmarks(found, evidence, models), found.reading.scan_to_head
     to_average = to_head(landmarks.points, models.arrays("average")["landmarks"]) @ scan_to_map
     landmarks, pose = located(landmarks, scan_to_map, to_average, unit.mm_per_unit)
-    origin: dict[str, Any] = (
-        {"source": "frame", "coordinates": source.camera_name, "time_s": source.time_s}
-        if isinstance(source, Frame)
-        else {"source": source.name}
-    )
     notes = found.surface.scan.notes + notes
-    result = Result(landmarks, pose, unit, found.confidence, notes=notes, **origin)
+    result = Result(landmarks, pose, unit, found.confidence, notes=notes, **origin_of(source))
     return Face(result, source, (found.reading.seen.height, scan_to_map))
+
+
+def _chosen(faces: list[Face], number: int | None, name: str) -> Face:
+    if len(faces) == 1 and not number:
+        return faces[0]
+    tips = (one["pronasale"] if "pronasale" in one else one.pose[:3, 3] for one in faces)
+    listing = "; ".join(
+        f"{i}: nose tip at ({', '.join(f'{x:.4g}' for x in tip)})" for i, tip in enumerate(tips)
+    )
+    if number is None:
+        raise SeveralFacesError(
+            f"{name}: expected one face, but found {len(faces)} ({listing}). Choose one by its number.", faces
+        )
+    if not 0 <= number < len(faces):
+        raise InputError(f"{name}: expected the number of a face ({listing}), received {number}.")
+    return faces[number]
 
 
 def _remembering(faces: list[Face], passed: Any) -> list[Face]:

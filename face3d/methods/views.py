@@ -21,6 +21,7 @@ ALIGNED = Window(144, 128, 1.25, 72.0)
 
 _FACE_CENTRE = np.array([0.0, -15.0, -40.0])
 _CENTRE_AS_SEEN = np.array([0.0, 0.0, -60.0])
+_BRIGHT = 220.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,16 @@ def as_seen(scan_to_head: np.ndarray, scan_to_viewer: np.ndarray) -> np.ndarray:
     return compose(scan_to_viewer, _CENTRE_AS_SEEN - scale * scan_to_viewer @ centre, scale)
 
 
+def view_poses(scan_to_head: np.ndarray, scan_to_viewer: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the (4, 4) similarity from the scan to each kind of view."""
+    return {"as_seen": as_seen(scan_to_head, scan_to_viewer), "aligned": scan_to_head}
+
+
+def window_of(kind: str) -> Window:
+    """Return the window of a kind of view."""
+    return {"as_seen": AS_SEEN, "aligned": ALIGNED}[kind]
+
+
 def view_of(
     surface: Surface, scan_to_view: np.ndarray, window: Window, texture: bool, photo: Photo | None = None
 ) -> View:
@@ -73,5 +84,17 @@ def view_of(
     if not texture:
         return View(relief, None)
     if photo is None:
-        return View(relief, color_map(surface, scan_to_view, window))
-    return View(relief, project_photo(photo, surface, scan_to_view, relief.height_on(window), window))
+        color = color_map(surface, scan_to_view, window)
+    else:
+        color = project_photo(photo, surface, scan_to_view, relief.height_on(window), window)
+    if color is None or not _shows_something(color):
+        return View(relief, None)
+    if photo is not None and photo.image.dtype != np.uint8:  # Infrared and float images have any range.
+        color = np.clip(color * np.float32(_BRIGHT / np.nanquantile(color, 0.98)), 0, 255)
+    return View(relief, color)
+
+
+def _shows_something(color: np.ndarray) -> bool:
+    """Tell an image from the one colour that exporters give to a scan without any."""
+    seen = color[np.isfinite(color).all(axis=2)]
+    return len(seen) > 0 and bool((seen.std(axis=0, dtype=float) > 0.01 * seen.mean()).any())

@@ -16,6 +16,8 @@ Network = Callable[[np.ndarray], list[np.ndarray]]
 
 SHIPPED = Path(__file__).parent
 FILES = ("average.npz", "nose.npz", "locator.onnx", "shape.onnx", "texture.onnx", "points.npz", "accept.npz")
+#: The model of the face detector that the published methods share, which lies among theirs.
+DETECTOR = "detector"
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,25 @@ def load_models(model: str | os.PathLike[str] | None = None) -> Models:
     return Models(folder)
 
 
-def fingerprint(model: str | os.PathLike[str] | None = None) -> str:
-    """Return a digest that changes whenever the models do."""
-    folder = load_models(model).folder
-    return hashlib.sha256(b"".join((folder / name).read_bytes() for name in FILES)).hexdigest()[:16]
+def method_file(method: str, model: str | os.PathLike[str] | None = None) -> Path:
+    """Return the file of a published method's model, or the `DETECTOR`'s: shipped, or in a folder."""
+    path = (SHIPPED if model is None else Path(model).resolve()) / "methods" / f"{method}.npz"
+    if not path.is_file():
+        raise InputError(
+            f"{path.parents[1]}: expected a folder with the model methods/{path.name}, but it has none. "
+            f"Add it with `face3d train --method {method}`, or leave the folder out to use the shipped model."
+        )
+    return path
+
+
+def fingerprint(model: str | os.PathLike[str] | None = None, method: str | None = None) -> str:
+    """Return a digest that changes whenever the models do: the default's, or those of a published method."""
+    if method is None or method == "default":
+        paths = [load_models(model).folder / name for name in FILES]
+    else:  # Methods take the average face and the point distribution model from the package.
+        paths = [method_file(name, model) for name in (method, DETECTOR)]
+        paths += [SHIPPED / "average.npz", SHIPPED / "points.npz"]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
 def forget_models() -> None:
