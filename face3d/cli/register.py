@@ -1,23 +1,19 @@
 """`face3d register`."""
 
-import os
-from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from face3d.cli import options
-from face3d.cli.terminal import complain, print_table, printable
+from face3d.cli.batch import check_folder, find_faces, succeeded
+from face3d.cli.terminal import print_table, printable
 from face3d.core.errors import InputError
 
 if TYPE_CHECKING:
-    from face3d.core.scan import Scan
     from face3d.dense.registration import Registration
     from face3d.lab.inputs import Item
-    from face3d.study.settings import Settings
 
 
 def register(
@@ -39,11 +35,12 @@ def register(
 ) -> None:
     """Give every face the same vertices in the same order. A saved result's corrections drive the fit."""
     from face3d.lab.inputs import run_all
+    from face3d.lab.registrations import output_names
     from face3d.study.settings import Settings
 
     check_folder(output)
     items = find_faces(paths, Settings(texture, unit, model, face))
-    names = output_names([item.result or item.scan for item in items])
+    names = output_names(items)
     tasks = [(item, output / name) for item, name in zip(items, names, strict=True)]
     answers = run_all(partial(_registered, points=points, cleaned=cleaned), tasks, jobs)
     rows = [[names[index], *row] for index, row in succeeded(items, answers).items()]
@@ -54,69 +51,12 @@ def register(
         raise typer.Exit(1)
 
 
-def find_faces(paths: Sequence[Path], settings: "Settings") -> list["Item"]:
-    """Return the results and scans at the paths, with any corrections that were saved for the scans."""
-    from face3d.lab.inputs import find_items, with_saved_edits
-
-    items, notices = with_saved_edits(find_items(paths, settings))
-    for notice in notices:
-        complain(notice)
-    return items
-
-
-def check_folder(output: Path) -> None:
-    """Raise InputError if a file is in the output folder's place."""
-    if output.exists() and not output.is_dir():
-        raise InputError(f"{output}: expected a folder for the results, but it is a file. Choose another.")
-
-
-def output_names(paths: Sequence[Path]) -> list[str]:
-    """Name each file by its path from the folder that all share; with its suffix only if needed."""
-    from face3d.dense.archive import SUFFIX
-    from face3d.study.naming import stem_of
-
-    absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
-    shared = os.path.commonpath([path.parent for path in absolute])
-    whole = [path.relative_to(shared) for path in absolute]
-    stems = [
-        path.with_name(path.name.removesuffix(SUFFIX) if path.name.endswith(SUFFIX) else stem_of(path))
-        for path in whole
-    ]
-    uses = Counter(str(stem).casefold() for stem in stems)
-    return [
-        (stem if uses[str(stem).casefold()] == 1 else path).as_posix()
-        for stem, path in zip(stems, whole, strict=True)
-    ]
-
-
-def read_and_register(item: "Item") -> tuple["Scan", "Registration"]:
-    """Return an item's scan and its registration, which a saved result drives if there is one."""
-    from face3d.dense.registering import register as register_scan
-
-    scan = item.read()
-    face = item.face(scan)
-    if face.rejected:
-        raise InputError(
-            f"{item.scan}: its landmarks were rejected in the viewer. Mend them, or leave it out."
-        )
-    return scan, register_scan(scan, face=face)
-
-
-def succeeded(items: Sequence["Item"], answers: Sequence[Any]) -> dict[int, Any]:
-    """Return the answers by their index, and name each failure."""
-    from face3d.study.workers import Failure
-
-    for item, answer in zip(items, answers, strict=True):
-        if isinstance(answer, Failure):
-            complain(f"failed: {item.scan}: {answer.reason.removeprefix(f'{item.scan}: ')}")
-    return {index: answer for index, answer in enumerate(answers) if not isinstance(answer, Failure)}
-
-
 def _registered(task: tuple["Item", Path], points: bool, cleaned: bool) -> list[str]:
     from face3d.dense.archive import SUFFIX
     from face3d.dense.standard_scan import standard_scan
     from face3d.io import files
     from face3d.io.scans import ply_bytes
+    from face3d.lab.registrations import read_and_register
 
     item, base = task
     endings = [SUFFIX, ".registered.ply", ".registered.csv"]
