@@ -20,8 +20,11 @@ from face3d.io.scans import write_ply
 from face3d.models import SHIPPED
 from face3d.streams.sources.folder import write_recording
 from face3d.training.data import read_training_data
+from face3d.training.factors import BASE, Conditions, variants
+from face3d.training.occluding import occlusion_of
 from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
-from face3d.training.simulator.meshes import random_pose
+from face3d.training.simulator.expressions import EXPRESSIONS
+from face3d.training.simulator.meshes import Mesh, random_pose
 from face3d.training.simulator.people import Person, Traits, checked_choice, draw_person
 from face3d.training.simulator.scanners import range_scan, view_rotation
 from face3d.training.simulator.scenes import Props, bare, dressed
@@ -29,6 +32,8 @@ from face3d.training.simulator.scenes import Props, bare, dressed
 __all__ = ["Simulator", "Traits"]
 
 _FRAMES_PER_SECOND = 30
+_FRAME_SHAPE = (180, 220)
+_EXPRESSION_SHARES = [1 / 3 if name == "neutral" else 2 / 3 / (len(EXPRESSIONS) - 1) for name in EXPRESSIONS]
 
 
 class Simulator:
@@ -61,12 +66,18 @@ class Simulator:
         With `faults`, a scanner takes it from two sides, or from `yaw` degrees alone, and it lies in any
         pose. Without, it is the bare head's own upright mesh.
         """
+        return self._scanned(self._scene(person, faults), person, yaw, faults)
+
+    def _scene(self, person: Person, faults: bool = True) -> Mesh:
+        return dressed(self.model, self.props, person, self.rng) if faults else bare(self.model, person)
+
+    def _scanned(
+        self, scene: Mesh, person: Person, yaw: float | None, faults: bool
+    ) -> tuple[Scan, Landmarks]:
         if not faults:
-            return bare(self.model, person).as_scan(), Landmarks.from_points(MODEL_POINTS, person.landmarks)
+            return scene.as_scan(), Landmarks.from_points(MODEL_POINTS, person.landmarks)
         views = [view_rotation(angle, -8) for angle in ((-30, 30) if yaw is None else (yaw,))]
-        scan = range_scan(
-            dressed(self.model, self.props, person, self.rng), views, self.rng, color=True, step=1.3
-        )
+        scan = range_scan(scene, views, self.rng, color=True, step=1.3)
         pose = random_pose(self.rng, self.rng.normal(0, 100, 3))
         scan = scan.subset(np.isin(np.arange(len(scan.vertices)), scan.triangles)).transformed(pose)
         return scan, Landmarks.from_points(MODEL_POINTS, apply(pose, person.landmarks))
@@ -76,11 +87,15 @@ class Simulator:
         person: Person,
         poses: Iterable[np.ndarray],
         camera: str = "kinect2",
-        shape: tuple[int, int] = (180, 220),
+        shape: tuple[int, int] = _FRAME_SHAPE,
     ) -> Iterator[tuple[Frame, Landmarks]]:
         """Yield a frame of this shape, and the true landmarks, for each (4, 4) pose in the camera."""
+        return self._filmed(self._scene(person), person, poses, camera, shape)
+
+    def _filmed(
+        self, scene: Mesh, person: Person, poses: Iterable[np.ndarray], camera: str, shape: tuple[int, int]
+    ) -> Iterator[tuple[Frame, Landmarks]]:
         sensor = SENSORS[checked_choice(camera, SENSORS, "camera")]
-        scene = dressed(self.model, self.props, person, self.rng)
         for number, pose in enumerate(poses):
             frame = replace(
                 capture(scene, pose, sensor, shape, self.rng, color=True), time_s=number / _FRAMES_PER_SECOND
@@ -98,22 +113,45 @@ class Simulator:
         check_new_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
         for number in range(count):
-            scan, truth = self.scan(self.person(traits), yaw, faults)
-            write_ply(folder / f"scan_{number:04d}.ply", scan)
-            _write_truth(folder / f"scan_{number:04d}.truth.json", landmarks=_by_name(truth))
+            person, scene, conditions = self._staged(traits, faults)
+            scan, truth = self._scanned(scene, person, yaw, faults)
+            conditions["yaw"] = ("both sides" if faults else "all round") if yaw is None else yaw
+            conditions["noise"] = "scanner" if faults else 0
+            _write_scan(folder, f"scan_{number:04d}", scan, truth.points, conditions=conditions)
+
+    def write_factors(self, folder: Path, people: int, traits: Traits) -> int:
+        """Write each person's `factors.variants` as `write_scans` does, and return the number of scans."""
+        check_new_folder(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        count = 0
+        for number, seed in enumerate(self.rng.integers(2**32, size=people)):
+            for scan, points, conditions, varied in variants(self.model, self.props, traits, seed):
+                change = f"{varied}_{conditions[varied]}".replace(".", "_") if varied else "base"
+                name = f"person_{number:03d}_{change}"
+                _write_scan(folder, name, scan, points, conditions=conditions, varied=varied)
+                count += 1
+        return count
 
     def write_recording(self, folder: Path, count: int, camera: str, traits: Traits) -> None:
         """Write a recording of a turning head, with a `truth.json`, into a new or empty folder."""
         distance = 2 * SENSORS[checked_choice(camera, SENSORS, "camera")].focal
-        truths = []
+        person, scene, conditions = self._staged(traits, faults=True)
+        poses = list(looking_about(count, distance))
+        write_recording(
+            (frame for frame, _ in self._filmed(scene, person, poses, camera, _FRAME_SHAPE)), folder
+        )
+        _write_truth(
+            folder / "truth.json",
+            frames=[_by_name(apply(pose, person.landmarks)) for pose in poses],
+            conditions=[conditions | {"yaw": _yaw_of(pose), "noise": camera} for pose in poses],
+        )
 
-        def frames() -> Iterator[Frame]:
-            for frame, truth in self.film(self.person(traits), looking_about(count, distance), camera):
-                truths.append(_by_name(truth))
-                yield frame
-
-        write_recording(frames(), folder)
-        _write_truth(folder / "truth.json", frames=truths)
+    def _staged(self, traits: Traits, faults: bool) -> tuple[Person, Mesh, Conditions]:
+        """Draw a person and a scene whose expression and occlusion are known."""
+        expression = traits.mouth or str(self.rng.choice(EXPRESSIONS, p=_EXPRESSION_SHARES))
+        person = self.person(replace(traits, mouth=expression))
+        scene = self._scene(person, faults)
+        return person, scene, BASE | {"expression": expression, "occlusion": occlusion_of(scene, person)}
 
 
 def looking_about(count: int, distance_mm: float, yaw: float = 40.0) -> Iterator[np.ndarray]:
@@ -123,8 +161,19 @@ def looking_about(count: int, distance_mm: float, yaw: float = 40.0) -> Iterator
         yield facing_camera(view, (40 * np.sin(1.3 * t), 15 * np.sin(0.9 * t), distance_mm + 50 * np.sin(t)))
 
 
-def _by_name(truth: Landmarks) -> dict[str, list[float]]:
-    return {name: truth[name].round(2).tolist() for name in ANATOMICAL}
+def _yaw_of(head_to_camera: np.ndarray) -> int:
+    """Return the turn to the subject's left, to the nearest ten degrees, so that frames fall into groups."""
+    right, _, away = head_to_camera[:3, 2]
+    return 10 * round(np.degrees(np.arctan2(right, -away)) / 10)
+
+
+def _by_name(points: np.ndarray) -> dict[str, list[float]]:
+    return dict(zip(ANATOMICAL, points.round(2).tolist(), strict=False))
+
+
+def _write_scan(folder: Path, name: str, scan: Scan, points: np.ndarray, **facts: object) -> None:
+    write_ply(folder / f"{name}.ply", scan)
+    _write_truth(folder / f"{name}.truth.json", **facts, landmarks=_by_name(points))
 
 
 def _write_truth(path: Path, **content: object) -> None:
