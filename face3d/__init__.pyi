@@ -1,5 +1,7 @@
 from .analysis.definitions import Definition as Definition
 from .analysis.norms import Norms as Norms
+from .comparison.comparing import compare_methods as compare_methods
+from .comparison.scores import Comparison as Comparison
 from .core.camera import Camera as Camera
 from .core.camera import Photo as Photo
 from .core.detections import Detections as Detections

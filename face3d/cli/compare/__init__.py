@@ -1,13 +1,27 @@
 """`face3d compare`: landmarking methods, asymmetry, change, and a cohort's variation."""
 
+from typing import Any
+
 import typer
+from typer.core import TyperGroup
 
 from face3d.cli.compare.asymmetry import asymmetry
 from face3d.cli.compare.change import change
 from face3d.cli.compare.cohort import cohort
+from face3d.cli.compare.methods import methods
+
+
+class _MethodsUnlessNamed(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        unnamed = args and args[0] not in (*self.commands, *ctx.help_option_names)
+        return super().parse_args(ctx, ["methods", *args] if unnamed else args)
+
 
 compare = typer.Typer(
-    no_args_is_help=True, help="Map asymmetry, the change between two scans, or a cohort's variation."
+    cls=_MethodsUnlessNamed,
+    no_args_is_help=True,
+    help="Compare landmarking methods, a face's two sides, two scans or a cohort.\n\n"
+    "`face3d compare PATH...` means `face3d compare methods PATH...`.",
 )
-for _command in (asymmetry, change, cohort):
+for _command in (methods, asymmetry, change, cohort):
     compare.command()(_command)

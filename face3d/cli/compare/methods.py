@@ -1,0 +1,74 @@
+"""`face3d compare methods`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from face3d.cli import options
+from face3d.cli.batch import check_folder
+from face3d.cli.compare.arguments import FOLDER, Output
+from face3d.cli.terminal import complain, print_table, printable
+
+
+def methods(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Labelled scans or recordings; folders, patterns.", readable=False)
+    ],
+    method: Annotated[
+        list[str] | None,
+        typer.Option("--method", help="Which to run beside the default; else all. Repeat it, or use commas."),
+    ] = None,
+    output: Output = FOLDER,
+    reference: Annotated[
+        Path | None,
+        typer.Option(
+            "--reference", "-r", help="A landmark file, or a folder of them; else beside the scans."
+        ),
+    ] = None,
+    manifest: options.Manifest = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="A manifest column to break down by. May be repeated.")
+    ] = None,
+    scheme: Annotated[str | None, typer.Option(help="What unnamed points follow, such as ibug68.")] = None,
+    mend_sides: Annotated[bool, typer.Option(help="Exchange the sides of a swapped reference.")] = True,
+    every: Annotated[int, typer.Option(min=1, help="Take every so many frames of a recording.")] = 1,
+    unit: options.Unit = None,
+    texture: options.Texture = True,
+    model: options.Model = None,
+    face: options.FaceNumber = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score landmarking methods side by side on a labelled set."""
+    from face3d.comparison.comparing import compare_methods
+    from face3d.comparison.saving import check_output
+    from face3d.comparison.summary import condition_table, overall_table, remarks
+
+    check_folder(output)
+    check_output(output)
+    comparison = compare_methods(
+        paths,
+        method or None,
+        reference=reference,
+        manifest=manifest,
+        by=by or (),
+        scheme=scheme,
+        mend_sides=mend_sides,
+        every=every,
+        model=model,
+        jobs=jobs,
+        unit=unit,
+        texture=texture,
+        face=face,
+    )
+    for column in comparison.by:
+        print_table(condition_table(comparison, column))
+        typer.echo()
+    print_table(overall_table(comparison))
+    typer.echo('Rates are of points within 10% of the interocular distance; "default" is on the same points.')
+    saved = comparison.save(output)
+    typer.echo(printable(f"Saved in {output}: {', '.join(path.name for path in saved)}"))
+    for line in (*remarks(comparison), *comparison.warnings, *(f"failed: {f}" for f in comparison.failures)):
+        complain(line)
+    if comparison.failures:
+        raise typer.Exit(1)
