@@ -50,6 +50,11 @@ class Definition:
         """Either "mm" or "deg", and empty for a ratio."""
         return KINDS[self.kind].unit
 
+    @property
+    def landmarks(self) -> list[str]:
+        """The names in `places`, each once."""
+        return list(dict.fromkeys(name for place in self.places() for name in place))
+
     def places(self) -> list[list[str]]:
         """Return, for each entry of `of`, the landmarks whose mean it is."""
         return [[name.strip() for name in place.split("+")] for place in self.of]
@@ -99,7 +104,7 @@ def _check_names(definition: Definition, known: Collection[str]) -> None:
     from difflib import get_close_matches
 
     is_ratio = definition.kind == "ratio"
-    for name in definition.of if is_ratio else (name for place in definition.places() for name in place):
+    for name in definition.of if is_ratio else definition.landmarks:
         if name not in known:
             matches = get_close_matches(name if is_ratio else plain(name), list(known), 1)
             near = "".join(f" Did you mean {match}?" for match in matches)

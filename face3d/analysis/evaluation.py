@@ -10,7 +10,8 @@ from face3d.analysis.matching import mirrored
 from face3d.core.landmarks import Landmarks
 from face3d.core.names import both_sides
 from face3d.core.result import Result
-from face3d.core.schemes import Recipe
+from face3d.core.schemes import Recipe, parts_of
+from face3d.methods.gaps import defined_by, whole_face
 
 #: A point counts as detected when its error is at most this share of the interocular distance.
 DETECTION_SHARE = 0.1
@@ -58,26 +59,45 @@ def missed(recipe: Recipe) -> list[PointError]:
     return [PointError(label_of(*entry), np.full(3, np.nan), math.inf) for entry in recipe.items()]
 
 
+def defined_part(recipe: Recipe, method: str | None) -> Recipe:
+    """Return those of a recipe's points that a published method can be scored on."""
+    if method is None:
+        return recipe
+    defined = set(defined_by(method))
+    return {name: parts for name, parts in recipe.items() if set(parts) <= defined}
+
+
 def compare(
     result: Result, ours: Landmarks, reference: Landmarks, recipe: Recipe, mend_sides: bool = True
 ) -> list[PointError]:
-    """Score the reference's points that `recipe` makes out of `ours`, which are the result's or a lab's."""
-    theirs = np.array([reference[name] for name in recipe])
-    other_side = mirrored(recipe, ours.names)
-    named, crossed = ours.combined(recipe), ours.combined(other_side)
-    own_width = _interocular({name: result.landmarks[name] for name in _EYE_CORNERS})
-    swapped = _swapped(theirs, named.points, crossed.points, recipe, other_side, own_width)
-    mended = swapped & mend_sides
-    labels = [label_of(n, (other_side if m else recipe)[n]) for n, m in zip(recipe, mended, strict=True)]
-    by_label = dict(zip(labels, theirs, strict=True))
-    width = _interocular(by_label) if set(_EYE_CORNERS) <= set(by_label) else 0.0
-    offsets = (np.where(mended[:, None], crossed.points, named.points) - theirs) @ result.pose[:3, :3]
-    # Eyes in another unit, or with one pair swapped, are no yardstick.
-    shares = np.linalg.norm(offsets, axis=1) / (width if 0.7 < width / own_width < 1.4 else own_width)
+    """Score the reference's points that `recipe` makes out of `ours`, which are the result's or a lab's.
+
+    A published method is scored on those that it defines, and misses any that it did not find.
+    """
+    theirs, whole = np.array([reference[name] for name in recipe]), whole_face(result)
+    # Sides and the yardstick are judged on the whole face, and so are the same for every method.
+    guide = whole if result.method else ours
+    other_side = mirrored(recipe, guide.names)
+    own_width = _interocular({name: whole[name] for name in _EYE_CORNERS})
+    places = guide.combined(recipe).points, guide.combined(other_side).points
+    swapped = _swapped(theirs, *places, recipe, other_side, own_width)
+    mended = {n: (other_side if m else recipe)[n] for n, m in zip(recipe, swapped & mend_sides, strict=True)}
+    labels = [label_of(*entry) for entry in mended.items()]
+    scored = ours.picked(parts_of(mended)).combined(mended)
+    offsets = (scored.points - theirs) @ result.pose[:3, :3]
+    shares = np.linalg.norm(offsets, axis=1) / _yardstick(dict(zip(labels, theirs, strict=True)), own_width)
+    found = ~np.isnan(shares)
     offsets *= np.nan if result.unit.basis == "estimated" else result.unit.mm_per_unit
-    inferred = ~np.where(mended, crossed.visible, named.visible)
-    columns = labels, offsets, shares.tolist(), inferred.tolist(), swapped.tolist()
-    return [PointError(*row) for row in zip(*columns, strict=True)]
+    columns = np.where(found, shares, np.inf).tolist(), (found & ~scored.visible).tolist(), swapped.tolist()
+    errors = dict(zip(recipe, map(PointError, labels, offsets, *columns), strict=True))
+    return [errors[name] for name in defined_part(mended, result.method)]
+
+
+def _yardstick(reference: dict[str, np.ndarray], own_width: float) -> float:
+    """Return the reference's interocular distance if it has a sound one, and else the result's."""
+    width = _interocular(reference) if set(_EYE_CORNERS) <= set(reference) else 0.0
+    # Eyes in another unit, or with one pair swapped, are no yardstick.
+    return width if 0.7 < width / own_width < 1.4 else own_width
 
 
 def _interocular(points: dict[str, np.ndarray]) -> float:

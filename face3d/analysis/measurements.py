@@ -9,6 +9,7 @@ import numpy as np
 from face3d.analysis.definitions import Definition
 from face3d.analysis.geometry import KINDS
 from face3d.core.landmarks import PLACED_SIGMA_MM, Landmarks
+from face3d.core.names import INDEX
 
 NO_SURFACE = "it needs the registered surface"
 
@@ -92,10 +93,14 @@ class _Term(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Calipers:
-    """Measures between `landmarks`, given in the head's frame and in millimetres."""
+    """Measures between `landmarks`, given in the head's frame and in millimetres.
+
+    `method` names the published method that placed them, if one did.
+    """
 
     landmarks: Landmarks
     tape: Tape | None = None
+    method: str | None = None
 
     def measure(self, definitions: Mapping[str, Definition]) -> Measurements:
         """Take every measurement that the points allow."""
@@ -108,16 +113,24 @@ class Calipers:
                 sigma = float(np.linalg.norm(term.changes))
                 taken[name] = Measurement(term.value, sigma, definition.unit, term.unseen)
             else:
-                lacks = (taken.withheld.get(part, NO_SURFACE) for part in definition.of if part not in terms)
-                taken.withheld[name] = "it is undefined on this face" if term else next(lacks, NO_SURFACE)
+                taken.withheld[name] = (
+                    "it is undefined on this face" if term else self._lack(definition, taken)
+                )
         return taken
+
+    def _lack(self, definition: Definition, taken: Measurements) -> str:
+        """Say why a measurement cannot be taken."""
+        if definition.kind == "ratio":
+            return next(taken.withheld[part] for part in definition.of if part not in taken)
+        absent = [name for name in definition.landmarks if name in INDEX and name not in self.landmarks.names]
+        return f"the method {self.method} lacks its points: {', '.join(absent)}" if absent else NO_SURFACE
 
     def _term(self, definition: Definition, earlier: Mapping[str, _Term]) -> _Term | None:
         with np.errstate(divide="ignore", invalid="ignore"):
             if definition.kind == "ratio":
                 parts = [earlier[name] for name in definition.of if name in earlier]
                 return _ratio(*parts) if len(parts) == 2 else None
-            names = list(dict.fromkeys(name for place in definition.places() for name in place))
+            names = definition.landmarks
             if set(names) <= set(self.landmarks.names) and (self.tape or definition.kind != "surface"):
                 return self._between(definition, names)
         return None

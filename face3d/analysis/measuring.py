@@ -1,7 +1,7 @@
 """From a result, and perhaps its registration, to its measurements."""
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from face3d.core.result import Result
 from face3d.core.transform import apply, compose
 from face3d.core.units import Unit
 from face3d.detect.scale import unit_of
+from face3d.methods.gaps import whole_face
 from face3d.models import load_models
 
 #: Only a registration supplies these.
@@ -42,7 +43,7 @@ def in_unit(result: Result, unit: str | float | None) -> Result:
     if unit is None:
         return result
     average = load_models(None).arrays("average")["landmarks"]
-    head_per_unit = float(np.sqrt(average.var(axis=0).sum() / result.landmarks.points.var(axis=0).sum()))
+    head_per_unit = float(np.sqrt(average.var(axis=0).sum() / whole_face(result).points.var(axis=0).sum()))
     given = unit_of(head_per_unit, result.unit.mm_per_unit / head_per_unit, Unit.given(unit), result.source)
     factor = given.mm_per_unit / result.unit.mm_per_unit
     own = result.own and replace(result.own, landmarks=_with_sigma_times(result.own.landmarks, factor))
@@ -71,9 +72,7 @@ def measure(
     if registration is not None:
         from face3d.analysis.tape import Skin
 
-        if not np.array_equal(
-            registration.face.points, result.landmarks.points[: len(registration.face.names)]
-        ):
+        if not np.array_equal(registration.face.points, result.shown.points):
             raise InputError(
                 "Expected this face's registration, received another's. Pass face3d.register(face)."
             )
@@ -81,14 +80,9 @@ def measure(
         tape = Skin(apply(to_head, registration.vertices), registration.triangles, registration.covered).tape
     if scheme_points:
         sets = [scheme_points, replace(scheme_points, names=tuple(map(plain, scheme_points.names))), *sets]
-    marks = _joined(sets)
+    marks = sets[0].joined(*sets[1:])
     table = definitions_for(added, marks.names)
-    taken = Calipers(replace(marks, points=apply(to_head, marks.points)), tape).measure(table)
+    taken = Calipers(replace(marks, points=apply(to_head, marks.points)), tape, result.method).measure(table)
     if result.unit.basis == "estimated":
         return taken.without_lengths("the scale was only estimated; state the unit")
     return taken
-
-
-def _joined(sets: list[Landmarks]) -> Landmarks:
-    arrays = (np.concatenate([getattr(marks, f.name) for marks in sets]) for f in fields(Landmarks)[1:])
-    return Landmarks(tuple(name for marks in sets for name in marks.names), *arrays)

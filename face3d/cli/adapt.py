@@ -1,7 +1,7 @@
 """`face3d adapt`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,25 +12,21 @@ if TYPE_CHECKING:
     from face3d.lab.adapting import Errors
 
 
+@options.landmarking
 def adapt(
     paths: Annotated[list[Path], typer.Argument(help="Scans, folders or glob patterns.", readable=False)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The scheme file.")] = Path("scheme.json"),
     landmarks: options.LandmarkFiles = None,
     manifest: options.Manifest = None,
-    unit: options.Unit = None,
-    texture: options.Texture = True,
-    model: options.Model = None,
-    face: options.FaceNumber = None,
     jobs: options.Jobs = None,
+    **settings: Any,
 ) -> None:
     """Learn a lab's own points from labelled scans, for --scheme."""
     from face3d.io.files import check_replaceable
     from face3d.lab import adapting
 
     check_replaceable(output)
-    made = adapting.adapt(
-        paths, landmarks, manifest=manifest, jobs=jobs, unit=unit, texture=texture, model=model, face=face
-    )
+    made = adapting.adapt(paths, landmarks, manifest=manifest, jobs=jobs, **settings)
     made.save(output)
     counts = made.scheme.made_from
     typer.echo(

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,10 +11,12 @@ from face3d.cli.terminal import complain, print_table, printable
 
 if TYPE_CHECKING:
     from face3d.analysis.evaluation import Summary
+    from face3d.lab.scores import Evaluation
 
 _COLUMNS = ["points", "missed", "inferred", "mean mm", "median mm", "mean % IOD", "within 10%"]
 
 
+@options.landmarking
 def evaluate(
     paths: Annotated[
         list[Path], typer.Argument(help="Saved results or scans, folders or glob patterns.", readable=False)
@@ -34,11 +36,9 @@ def evaluate(
     ] = None,
     scheme: Annotated[str | None, typer.Option(help="The references' scheme, or a file from adapt.")] = None,
     mend_sides: Annotated[bool, typer.Option(help="Exchange the sides of a swapped reference.")] = True,
-    unit: options.Unit = None,
-    texture: options.Texture = True,
-    model: options.Model = None,
-    face: options.FaceNumber = None,
+    method: options.Method = None,
     jobs: options.Jobs = None,
+    **settings: Any,
 ) -> None:
     """Score results against reference landmarks."""
     from face3d.lab import evaluating
@@ -53,12 +53,24 @@ def evaluate(
         scheme=scheme,
         mend_sides=mend_sides,
         jobs=jobs,
-        unit=unit,
-        texture=texture,
-        model=model,
-        face=face,
+        method=method,
+        **settings,
     )
     scores.save(output)
+    _print_tables(scores)
+    misses = [case for case in scores.cases if case.miss]
+    swaps = sum(any(error.swapped for error in case.errors) for case in scores.cases)
+    typer.echo(f"Scans: {len(scores.cases)}, {len(misses)} missed, {swaps} with swapped sides.")
+    typer.echo(printable(f"Saved: {', '.join(str(output / name) for name in NAMES)}"))
+    for warning in scores.warnings:
+        complain(warning)
+    for case in misses:
+        complain(f"missed: {case.scan}: {case.miss.removeprefix(f'{case.scan}: ')}")
+
+
+def _print_tables(scores: "Evaluation") -> None:
+    if scores.method:
+        typer.echo(f"Method: {scores.method}")
     rows = [
         [name, *_cells(summary), *(_number(value) for value in (*summary.bias_mm, summary.spread_mm))]
         for name, summary in scores.landmarks.items()
@@ -70,14 +82,6 @@ def evaluate(
         groups = scores.groups(column).items()
         rows = [[value or "(empty)", str(len(part.cases)), *_cells(part.overall)] for value, part in groups]
         print_table([[column, "scans", *_COLUMNS], *rows])
-    misses = [case for case in scores.cases if case.miss]
-    swaps = sum(any(error.swapped for error in case.errors) for case in scores.cases)
-    typer.echo(f"Scans: {len(scores.cases)}, {len(misses)} missed, {swaps} with swapped sides.")
-    typer.echo(printable(f"Saved: {', '.join(str(output / name) for name in NAMES)}"))
-    for warning in scores.warnings:
-        complain(warning)
-    for case in misses:
-        complain(f"missed: {case.scan}: {case.miss.removeprefix(f'{case.scan}: ')}")
 
 
 def _number(value: float, form: str = "z.2f") -> str:

@@ -7,6 +7,7 @@ import typer
 
 from face3d.cli.terminal import print_table, printable
 from face3d.face import Face
+from face3d.methods.gaps import listed_points, whole_face
 
 _UNIT_BASIS = {
     "given": "as given",
@@ -17,14 +18,19 @@ _UNIT_BASIS = {
 
 def print_face(face: Face, scheme: str) -> None:
     """Print a face's points in the scan's own coordinates, then its unit, pose, quality and notes."""
-    marks, unit = face.scheme(scheme), face.unit
+    marks, unit = listed_points(face.result, scheme), face.unit
     rows = [["landmark", "x", "y", "z", "error (mm)", "status"]]
     for index, name in enumerate(marks.names):
         sigma_mm = marks.sigma_mm[index]
         status = "inferred" if not marks.visible[index] else "corrected" if marks.corrected[index] else "seen"
         error = "" if math.isnan(sigma_mm) else f"{sigma_mm:.1f}"
-        rows.append([name, *_coordinates(face, marks.points[index]), error, status])
+        if math.isnan(marks.points[index, 0]):
+            rows.append([name, "", "", "", "", "not found"])
+        else:
+            rows.append([name, *_coordinates(face, marks.points[index]), error, status])
     print_table(rows)
+    if face.method:
+        typer.echo(f"Method: {face.method}")
     yaw, pitch, roll = map(round, face.angles_deg)
     typer.echo(printable(f"Unit: {unit.name or f'{unit.mm_per_unit:.4g} mm'}, {_UNIT_BASIS[unit.basis]}"))
     typer.echo(f"Pose: yaw {yaw}, pitch {pitch}, roll {roll} degrees from the scan's axes")
@@ -37,9 +43,10 @@ def print_faces(faces: Sequence[Face]) -> None:
     """Print what tells the faces of one scan apart: where each is, and how large."""
     rows = [["--face", "nose tip x", "y", "z", "outer eye corners (mm)", "quality"]]
     for number, face in enumerate(faces):
-        width_mm = math.dist(face["exocanthion_r"], face["exocanthion_l"]) * face.mm_per_unit
+        whole = whole_face(face.result)
+        width_mm = math.dist(whole["exocanthion_r"], whole["exocanthion_l"]) * face.mm_per_unit
         rows.append(
-            [str(number), *_coordinates(face, face["pronasale"]), f"{width_mm:.0f}", f"{face.quality:.2f}"]
+            [str(number), *_coordinates(face, whole["pronasale"]), f"{width_mm:.0f}", f"{face.quality:.2f}"]
         )
     print_table(rows)
 

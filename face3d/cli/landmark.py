@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from face3d.cli import options
 from face3d.cli.terminal import complain, printable
 from face3d.core.errors import SeveralFacesError
 
@@ -16,19 +17,13 @@ _FILES, _STUDIES = "Files", "Studies"
 _FORMATS = "csv, slicer, fcsv, pp, tps, morphologika, ljson or pts"
 
 
+@options.landmarking
 def landmark(
-    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(help="Scans, folders or glob patterns.", readable=False)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")] = Path(
         "landmarks"
     ),
-    face: Annotated[int | None, typer.Option(help="Which of several faces; 0 is the clearest.")] = None,
-    unit: Annotated[
-        str | None,
-        typer.Option(help="mm, cm, m, in, or millimetres per unit. Else told from the face's size."),
-    ] = None,
-    texture: Annotated[bool, typer.Option(help="Use the scan's colour as well as its shape.")] = True,
-    model: Annotated[Path | None, typer.Option(help="A folder of models that face3d train wrote.")] = None,
+    method: options.Method = None,
     formats: Annotated[
         list[str] | None,
         typer.Option(
@@ -36,15 +31,16 @@ def landmark(
         ),
     ] = None,
     scheme: Annotated[
-        str,
+        str | None,
         typer.Option(
-            help="anatomical, ibug68, bosphorus22, m7, m17, or a file from adapt.", rich_help_panel=_FILES
+            help="anatomical (the default), ibug68, bosphorus22, m7, m17, or a file from adapt.",
+            rich_help_panel=_FILES,
         ),
-    ] = "anatomical",
+    ] = None,
     include_inferred: Annotated[
-        bool,
+        bool | None,
         typer.Option("--include-inferred", help="Write estimates of unseen points.", rich_help_panel=_FILES),
-    ] = False,
+    ] = None,
     corrections: Annotated[
         Path | None,
         typer.Option(help="Import points edited in this file, or in this folder.", rich_help_panel=_FILES),
@@ -60,18 +56,26 @@ def landmark(
         str | None,
         typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=_STUDIES),
     ] = None,
+    **settings: Any,
 ) -> None:
     """Place landmarks on one scan or a whole study, and save them."""
-    from face3d.analysis.own_points import scheme_warnings
     from face3d.study.finding import names_many
-    from face3d.study.settings import Settings
 
-    settings = Settings(texture, unit, model, face, formats or (), scheme, include_inferred)
-    for warning in scheme_warnings(scheme, model):
-        complain(warning)
+    # What is not typed stays out, so that one scan of a study keeps the study's options.
+    own = {
+        "method": method,
+        "formats": formats or None,
+        "scheme": scheme,
+        "include_inferred": include_inferred,
+    }
+    settings |= {name: value for name, value in own.items() if value is not None}
+    if scheme and not method:
+        from face3d.analysis.own_points import scheme_warnings
+
+        for warning in scheme_warnings(scheme, settings.get("model")):
+            complain(warning)
     if len(paths) == 1 and not (names_many(paths[0]) or manifest or scheduler):
-        given = {name: value for name, value in vars(settings).items() if _was_typed(context, name)}
-        return _one_scan(paths[0], output, given, corrections)
+        return _one_scan(paths[0], output, settings, corrections)
     from face3d.study.batch import landmark_study
 
     return _report(
@@ -82,14 +86,9 @@ def landmark(
             corrections=corrections,
             jobs=jobs,
             scheduler=scheduler,
-            **vars(settings),
+            **settings,
         )
     )
-
-
-def _was_typed(context: typer.Context, name: str) -> bool:
-    source = context.get_parameter_source(name)
-    return source is not None and source.name != "DEFAULT"
 
 
 def _one_scan(scan: Path, output: Path, given: dict[str, Any], corrections: Path | None) -> None:

@@ -1,7 +1,7 @@
 """`face3d measure`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,14 +9,18 @@ from face3d.cli import options
 from face3d.cli.terminal import complain, print_table, printable
 
 if TYPE_CHECKING:
-    from face3d.lab.measuring import Measured
+    from face3d.lab.measurement_tables import Measured
 
 _NORMS = "Z-scores"
 
 
+@options.landmarking
 def measure(
     paths: Annotated[
-        list[Path], typer.Argument(help="Scans or saved results, folders or glob patterns.", readable=False)
+        list[Path],
+        typer.Argument(
+            help="Scans, saved results or registrations, folders or glob patterns.", readable=False
+        ),
     ],
     output: Annotated[
         Path | None,
@@ -36,14 +40,13 @@ def measure(
     age: Annotated[float | None, typer.Option(min=0, help="In years.", rich_help_panel=_NORMS)] = None,
     sex: Annotated[str | None, typer.Option(help="As in the norms.", rich_help_panel=_NORMS)] = None,
     population: Annotated[str | None, typer.Option(help="As in the norms.", rich_help_panel=_NORMS)] = None,
-    unit: options.Unit = None,
-    texture: options.Texture = True,
-    model: options.Model = None,
-    face: options.FaceNumber = None,
+    method: options.Method = None,
     jobs: options.Jobs = None,
+    **settings: Any,
 ) -> None:
     """Take distances, angles and ratios, each with its uncertainty."""
-    from face3d.lab.measuring import check_output, measure_study
+    from face3d.lab.measurement_tables import check_output
+    from face3d.lab.measuring import measure_study
     from face3d.study.finding import names_many
 
     if output is None and (len(paths) > 1 or names_many(paths[0])):
@@ -60,13 +63,11 @@ def measure(
         person={key: str(value) for key, value in person.items() if value is not None},
         jobs=jobs,
         scheme=scheme,
-        unit=unit,
-        texture=texture,
-        model=model,
-        face=face,
+        method=method,
+        **settings,
     )
     failed = [one.row for one in study.scans if one.row.status == "failed"]
-    if len(study.scans) == 1 and study.scans[0].measurements:
+    if len(study.scans) == 1 and study.scans[0].row.shape:
         _print_measurements(study.scans[0])
     if output and len(failed) < len(study.scans):
         study.save(output)
@@ -89,7 +90,7 @@ def _print_measurements(one: "Measured") -> None:
         numbers = [value.rounded(value), value.rounded(value.sigma), value.unit]
         rows.append([name, *numbers, *([score] if one.z_scores else []), ", ".join(value.unseen)])
     print_table(rows)
-    reasons = list(one.measurements.withheld.values())
+    reasons = [reason.partition(":")[0] for reason in one.measurements.withheld.values()]
     for reason in dict.fromkeys(reasons):
         advice = " (--dense)" if reason == NO_SURFACE else " (--unit)" if reason.endswith("unit") else ""
         typer.echo(f"Left out, {reasons.count(reason)}: {reason}{advice}.")

@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,9 +20,31 @@ Model = Annotated[
 FaceNumber = Annotated[
     int | None, typer.Option(help="Which of several faces; 0 is the clearest.", rich_help_panel=_SCANS)
 ]
+Method = Annotated[
+    str | None,
+    typer.Option(help="A published method to run instead, such as segundo or aam.", rich_help_panel=_SCANS),
+]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", help="Processes.", rich_help_panel=_SCANS)]
 Manifest = Annotated[Path | None, typer.Option(help="CSV of file, subject, visit, age, sex, group.")]
 LandmarkFiles = Annotated[
     Path | None, typer.Option(help="A lab's landmark file, or a folder of them; else beside the scans.")
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+_LANDMARKING = {"unit": Unit, "texture": Texture, "model": Model, "face": FaceNumber}
+
+
+def landmarking(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `face3d.landmark`. Those that the user types reach its ``**settings``."""
+    *own, _ = inspect.signature(command).parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _LANDMARKING.items()
+    ]
+
+    @wraps(command)
+    def with_typed(**given: Any) -> None:
+        command(**{name: v for name, v in given.items() if v is not None or name not in _LANDMARKING})
+
+    with_typed.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    return with_typed

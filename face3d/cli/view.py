@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
+from face3d.cli.options import landmarking
 from face3d.cli.terminal import complain, printable
 from face3d.core.errors import InputError
 
-_PLACING = "Placing the points"
 
-
+@landmarking
 def view(
     source: Annotated[
         str, typer.Argument(help="A scan, a result, a folder of either, a recording or a camera.")
@@ -26,24 +26,11 @@ def view(
         Path | None,
         typer.Option(metavar="FILE", help="Write a .png or .jpg instead. Needs no display and no Open3D."),
     ] = None,
-    face: Annotated[
-        int | None, typer.Option(help="Which of several faces; 0 is the clearest.", rich_help_panel=_PLACING)
-    ] = None,
-    unit: Annotated[
-        str | None, typer.Option(help="mm, cm, m, in, or millimetres per unit.", rich_help_panel=_PLACING)
-    ] = None,
-    texture: Annotated[
-        bool | None, typer.Option(help="Use colour as well as shape.", rich_help_panel=_PLACING)
-    ] = None,
-    model: Annotated[
-        Path | None, typer.Option(help="A trained model to use instead.", rich_help_panel=_PLACING)
-    ] = None,
+    **options: Any,
 ) -> None:
     """Inspect and correct landmarks in a window. A study opens at its most doubtful scan."""
     from face3d.streams.sources import is_stream
 
-    given = {"face": face, "unit": unit, "texture": texture, "model": model}
-    options = {name: value for name, value in given.items() if value is not None}
     if reference and screenshot:
         raise InputError("A screenshot does not show --reference. Leave one of the two out.")
     if not is_stream(source):
@@ -52,7 +39,7 @@ def view(
             if screenshot
             else _review(source, output, options, reference, scheme)
         )
-    if reference or face is not None or unit is not None:
+    if reference or "face" in options or "unit" in options:
         raise InputError(f"{source} is a stream, and --reference, --face and --unit are for scans.")
     return _draw_frame(source, options, screenshot) if screenshot else _play(source, options)
 

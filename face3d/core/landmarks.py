@@ -1,7 +1,7 @@
 """Named points, with what is known about each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -56,6 +56,19 @@ class Landmarks:
         if name not in self.names:
             raise KeyError(f"Expected one of {', '.join(self.names)}; received {name!r}.")
         return self.points[self.names.index(name)]
+
+    def joined(self, *others: "Landmarks") -> Self:
+        """Return these points, followed by those of other records."""
+        sets = (self, *others)
+        arrays = (np.concatenate([getattr(marks, f.name) for marks in sets]) for f in fields(self)[1:])
+        return type(self)(tuple(name for marks in sets for name in marks.names), *arrays)
+
+    def picked(self, names: Sequence[str]) -> Self:
+        """Return the named points. One that the record lacks is NaN, and not visible."""
+        row_of = {name: row for row, name in enumerate(self.names)}
+        rows = [row_of.get(name, -1) for name in names]
+        padded = self.joined(self.from_points([""], np.full((1, 3), np.nan), np.zeros(1, bool)))
+        return type(self)(tuple(names), *(getattr(padded, f.name)[rows] for f in fields(self)[1:]))
 
     def combined(self, recipe: dict[str, tuple[str, ...]]) -> Self:
         """Return new points, each the mean of the points that `recipe` lists under its name."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from face3d.core.adapted import OwnPoints
 from face3d.core.landmarks import Landmarks
+from face3d.core.names import ANATOMICAL
 from face3d.core.units import Unit
 
 
@@ -53,3 +54,14 @@ class Result:
     own: OwnPoints | None = None
     rejected: bool = False
     method: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The points to show: the anatomical ones, or if a method left any of those out, all of its own."""
+        held = self.landmarks.names
+        return ANATOMICAL if self.method is None or set(ANATOMICAL) <= set(held) else held
+
+    @property
+    def shown(self) -> Landmarks:
+        """The record of the points in `names`."""
+        return self.landmarks.picked(self.names)

@@ -1,5 +1,6 @@
 """Landmark schemes, as data: each point is the mean of some of the model's points."""
 
+from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from face3d.core.result import Result
 Recipe = dict[str, tuple[str, ...]]
 #: A name in `SCHEMES`, or the path of a file from `face3d adapt`.
 Scheme = str | PathLike
+
+_MOST_NAMED = 8
 
 
 def _across(*stems: str, middle: str | None = None) -> list[str]:
@@ -95,6 +98,26 @@ def recipe_of(scheme: Scheme) -> Recipe:
     return {name: tuple(tie.anchors) for name, tie in own.ties.items()} if own else SCHEMES[str(scheme)]
 
 
+def parts_of(recipe: Recipe) -> list[str]:
+    """Return the points that a recipe rests on, each once."""
+    return list(dict.fromkeys(part for parts in recipe.values() for part in parts))
+
+
+def check_scheme_of_method(scheme: Scheme, method: str, names: Collection[str]) -> None:
+    """Raise InputError unless a scheme can be made from the `names` that a published method has."""
+    if adapted(scheme):
+        raise InputError(
+            f"{scheme} is tied to face3d's own points, and not to those of the method {method}. "
+            "Leave one of the two out."
+        )
+    if missing := [part for part in parts_of(SCHEMES[str(scheme)]) if part not in names]:
+        more = f" and {len(missing) - _MOST_NAMED} more" if missing[_MOST_NAMED:] else ""
+        raise InputError(
+            f"The scheme {scheme} needs points that the method {method} does not give: "
+            f"{', '.join(missing[:_MOST_NAMED])}{more}. Leave the scheme out to get the method's own points."
+        )
+
+
 def in_scheme(landmarks: Landmarks, scheme: Scheme) -> Landmarks:
     """Return the points of a scheme, made from all of the model's points."""
     own = adapted(scheme)
@@ -103,6 +126,8 @@ def in_scheme(landmarks: Landmarks, scheme: Scheme) -> Landmarks:
 
 def result_in_scheme(result: Result, scheme: Scheme) -> Landmarks:
     """Return the points of a scheme; a lab's are taken from the result, if it holds them up to date."""
+    if result.method:
+        check_scheme_of_method(scheme, result.method, result.landmarks.names)
     own = adapted(scheme)
     if own and result.own and result.own.basis == basis_of(own, result.landmarks):
         return result.own.landmarks

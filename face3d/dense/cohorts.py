@@ -115,6 +115,11 @@ def cohort(
     """
     if components < 1:
         raise InputError(f"Expected at least 1 component, received {components}.")
+    if isinstance(sources, str | PathLike) and Path(sources).is_dir():
+        raise InputError(
+            f"{sources}: expected a list of scans or registrations, received a folder. List its files, as in "
+            "Path(folder).glob('*.ply'), or use `face3d compare cohort`."
+        )
     listed = [sources] if isinstance(sources, str | PathLike | Registration) else list(sources)
     if len(listed) < 2:
         raise InputError(f"Expected a cohort of at least 2 faces, received {len(listed)}.")

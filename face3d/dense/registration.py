@@ -9,6 +9,7 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
+from face3d.core.names import MODEL_POINTS
 from face3d.core.transform import apply, scale_of
 from face3d.dense import archive
 from face3d.dense.maps import save_map
@@ -20,6 +21,11 @@ from face3d.shape.pose import to_head
 
 def scan_to_template(face: Face) -> np.ndarray:
     """Return the (4, 4) similarity that gives a face the template's place and size."""
+    if face.result.landmarks.names != MODEL_POINTS:
+        raise InputError(
+            f"{face.source}: the dense model needs all {len(MODEL_POINTS)} points, and the method "
+            f"{face.method} gave {len(face.result.landmarks)}. Landmark the scan without a method."
+        )
     return to_head(face.result.landmarks.points, load_template().landmarks)
 
 

@@ -2,74 +2,34 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from face3d.analysis.evaluation import PointError, Summary, by_landmark, compare, missed, summarise
-from face3d.analysis.matching import matched
+from face3d.analysis.evaluation import (
+    PointError,
+    compare,
+    defined_part,
+    missed,
+)
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.schemes import SCHEMES, Recipe, Scheme
 from face3d.face import load_face
 from face3d.io.sheets import heading
 from face3d.lab.inputs import AnyPath, Item, Paths, find_items, run_all, with_manifest
-from face3d.lab.references import Reference, pair_references, placed_points
+from face3d.lab.references import Reference, pair_references, placed_points, recipe_for
+from face3d.lab.scores import Case, Evaluation
+from face3d.methods.gaps import defined_by
 from face3d.study.manifest import name_key, named_scans, scans_by_name
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure
 
 _FAR_SHARE = 0.5
 
-
-@dataclass(frozen=True)
-class Case:
-    """One reference: its scan, the manifest's labels, each point's error, and why it is a `miss`, if so."""
-
-    scan: Path
-    labels: Mapping[str, str]
-    errors: list[PointError]
-    miss: str = ""
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Every case, the manifest's columns to break the statistics down by, and what the user should know."""
-
-    cases: list[Case]
-    by: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def errors(self) -> list[PointError]:
-        """All the points' errors."""
-        return [error for case in self.cases for error in case.errors]
-
-    @property
-    def overall(self) -> Summary:
-        """The statistics of all points together."""
-        return summarise(self.errors)
-
-    @property
-    def landmarks(self) -> dict[str, Summary]:
-        """The statistics of each landmark."""
-        return by_landmark(self.errors)
-
-    def groups(self, column: str) -> dict[str, "Evaluation"]:
-        """Return an evaluation for each value in a column of the manifest."""
-        cases: dict[str, list[Case]] = {}
-        for case in self.cases:
-            cases.setdefault(case.labels[column], []).append(case)
-        return {value: Evaluation(cases[value]) for value in sorted(cases)}
-
-    def save(self, folder: AnyPath) -> None:
-        """Write summary.csv, errors.csv and cumulative.png."""
-        from face3d.lab.evaluation_files import save
-
-        save(self, Path(folder))
+_Task = tuple[Item, Landmarks, Recipe]
 
 
 def evaluate(
@@ -102,42 +62,45 @@ def evaluate(
     jobs : int, optional
         How many processes to use.
     **settings
-        `texture`, `unit`, `model` and `face`, as for `landmark`.
+        `texture`, `unit`, `model`, `face` and `method`, as for `landmark`. A published method is scored on
+        the points that it defines.
     """
     items = find_items(paths, Settings(scheme=str(scheme or "anatomical"), **settings), [manifest])
-    if (saved := any(item.result for item in items)) and reference is None:
+    items, references, warnings = _referenced(items, reference, manifest, scheme)
+    columns = tuple(_column(name, items[0].labels) for name in ([by] if isinstance(by, str) else by))
+    method = items[0].settings.method
+    tasks = [
+        (one, placed_points(references[one.scan]), recipe_for(references[one.scan], scheme)) for one in items
+    ]
+    warnings += _unscored_names(tasks, method)
+    cases = _cases([task for task in tasks if defined_part(task[2], method)], mend_sides, jobs)
+    return Evaluation(cases, columns, (*warnings, *_doubts(cases, mend_sides)), method)
+
+
+def _referenced(
+    items: list[Item], location: AnyPath | None, manifest: AnyPath | None, scheme: Scheme | None
+) -> tuple[list[Item], dict[Path, Reference], list[str]]:
+    """Return the items to score, with their labels; the reference of each one's scan; and warnings."""
+    if (saved := any(item.result for item in items)) and location is None:
         raise InputError("Expected --reference with saved results, so that misses can be counted.")
     if twice := [scan for scan, count in Counter(item.scan for item in items).items() if count > 1]:
         raise InputError(f"Expected one result for {twice[0]}, received several. Evaluate one run at a time.")
-    paired, unpaired = pair_references(items, reference, scheme)
-    edited = _edited_results([item for item in items if item.scan in paired], paired)
-    lost = _lost_scans(unpaired, manifest) if saved else {}
-    warnings = [
-        f"{item.scan} has no reference, and was left out." for item in items if item.scan not in paired
-    ]
-    if edited:
+    paired, unpaired = pair_references(items, location, scheme)
+    warnings = [f"{one.scan} has no reference, and was left out." for one in items if one.scan not in paired]
+    if edited := _edited_results([item for item in items if item.scan in paired], paired):
         warnings.append(
             f"{len(edited)} of the results, such as {edited[0]}, hold a person's corrections, which were "
             "scored too. To score face3d alone, name the scans."
         )
-    if reference and unpaired and not saved:
+    if location and unpaired and not saved:
         warnings.append(
             f"{len(unpaired)} references belong to none of these scans, such as {unpaired[0].name}."
         )
-    items, notes = with_manifest([*items, *map(Item, lost)], manifest)
-    items, references = [item for item in items if item.scan in paired or item.scan in lost], paired | lost
-    columns = tuple(_column(name, items[0].labels) for name in ([by] if isinstance(by, str) else by))
-    tasks = [_task(item, references[item.scan], scheme) for item in items]
-    unknown = dict.fromkeys(name for _, marks, recipe in tasks for name in marks.names if name not in recipe)
-    if not any(recipe for *_, recipe in tasks):
-        raise InputError(
-            f"Expected names such as pronasale, received {', '.join(list(unknown)[:5]) or 'no points'}. "
-            "Name their scheme with --scheme; `face3d adapt` makes one for a lab's own points."
-        )
-    if unknown:
-        warnings.append(f"These names match no point, and were left out: {', '.join(unknown)}.")
-    cases = _cases([task for task in tasks if task[2]], set(lost), mend_sides, jobs)
-    return Evaluation(cases, columns, (*notes, *warnings, *_doubts(cases, mend_sides)))
+    lost = _lost_scans(unpaired, manifest) if saved else {}
+    misses = [Item(scan, None, items[0].settings, failure="it has no result.") for scan in lost]
+    items, notes = with_manifest([*items, *misses], manifest)
+    references = paired | lost
+    return [item for item in items if item.scan in references], references, [*notes, *warnings]
 
 
 def _edited_results(items: Sequence[Item], paired: Mapping[Path, Reference]) -> list[Path]:
@@ -160,42 +123,40 @@ def _lost_scans(references: Sequence[Reference], manifest: AnyPath | None) -> di
 
 
 def _column(name: str, labels: Mapping[str, str]) -> str:
-    if (
-        found := name
-        if name in labels
-        else next((key for key in labels if heading(key) == heading(name)), "")
-    ):
-        return found
+    if found := [key for key in labels if heading(key) == heading(name)]:
+        return name if name in labels else found[0]
     columns = ", ".join(labels) or "there is none; pass --manifest"
     raise InputError(f"Expected a column of the manifest ({columns}), received {name!r}.")
 
 
-_Task = tuple[Item, Landmarks, Recipe]
-
-
-def _task(item: Item, reference: Reference, scheme: Scheme | None) -> _Task:
-    marks = placed_points(reference)
-    try:
-        recipe = matched([" ".join(name.split()) for name in reference.landmarks.names], scheme)
-    except InputError as error:
-        raise InputError(f"{reference.path}: {error}") from error
-    return item, marks, {name: recipe[name] for name in marks.names if name in recipe}
-
-
-def _cases(tasks: list[_Task], lost: set[Path], mend_sides: bool, jobs: int | None) -> list[Case]:
-    present = [task for task in tasks if task[0].scan not in lost]
-    answers = run_all(partial(_errors, mend_sides=mend_sides), present, jobs)
-    found = {item.scan: answer for (item, *_), answer in zip(present, answers, strict=True)}
-    cases = []
-    for item, _, recipe in tasks:
-        answer, case = (
-            found.get(item.scan, Failure("it has no result.")),
-            Case(item.scan, item.labels, missed(recipe)),
+def _unscored_names(tasks: Sequence[_Task], method: str | None) -> list[str]:
+    """Return warnings about the references' points that cannot be scored. Refuse if none can."""
+    unknown = dict.fromkeys(name for _, marks, recipe in tasks for name in marks.names if name not in recipe)
+    known = {name: parts for *_, recipe in tasks for name, parts in recipe.items()}
+    if not known:
+        raise InputError(
+            f"Expected names such as pronasale, received {', '.join(list(unknown)[:5]) or 'no points'}. "
+            "Name their scheme with --scheme; `face3d adapt` makes one for a lab's own points."
         )
-        cases.append(
-            replace(case, miss=answer.reason) if isinstance(answer, Failure) else replace(case, errors=answer)
+    if not (scored := defined_part(known, method)):
+        raise InputError(
+            f"Expected a reference for some point of the method {method} ({', '.join(defined_by(method))}), "
+            "but there is none. Choose another method."
         )
-    return cases
+    warnings = [f"These names match no point, and were left out: {', '.join(unknown)}."] if unknown else []
+    if len(scored) < len(known):
+        warnings.append(f"Only {len(scored)} of the references' {len(known)} points are defined by {method}.")
+    return warnings
+
+
+def _cases(tasks: list[_Task], mend_sides: bool, jobs: int | None) -> list[Case]:
+    answers = run_all(partial(_errors, mend_sides=mend_sides), tasks, jobs)
+    return [
+        Case(item.scan, item.labels, missed(defined_part(recipe, item.settings.method)), answer.reason)
+        if isinstance(answer, Failure)
+        else Case(item.scan, item.labels, answer)
+        for (item, _, recipe), answer in zip(tasks, answers, strict=True)
+    ]
 
 
 def _errors(task: _Task, mend_sides: bool) -> list[PointError]:
@@ -216,11 +177,12 @@ def _doubts(cases: Sequence[Case], mend_sides: bool) -> list[str]:
                 f"{case.scan}: left and right are swapped in {swapped} reference points, or the scan is "
                 f"mirrored. They were scored {scored}."
             )
-        if np.median([error.share for error in case.errors]) > _FAR_SHARE:
+        found = [error for error in case.errors if error.share < np.inf]
+        if found and np.median([error.share for error in found]) > _FAR_SHARE:
             doubts.append(
                 f"{case.scan}: the reference is far from the result. Check its unit and coordinates."
             )
-        if np.isnan(case.errors[0].mm):
+        if found and np.isnan(found[0].mm):
             doubts.append(
                 f"{case.scan}: its scale was only estimated, so it has no errors in mm. State the unit."
             )

@@ -15,7 +15,7 @@ from face3d.io.sheets import csv_text, write_text
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from face3d.lab.evaluating import Evaluation
+    from face3d.lab.scores import Evaluation
 
 VERSION = 1
 NAMES = ("summary.csv", "errors.csv", "cumulative.png")
@@ -83,6 +83,7 @@ def _error_lines(evaluation: "Evaluation") -> Iterator[Sequence[object]]:
 def _plot(whole: "Evaluation") -> bytes:
     from matplotlib.figure import Figure
 
+    title = f"Cumulative error of {whole.method}" if whole.method else "Cumulative error"
     columns = whole.by or ("",)
     figure = Figure(figsize=(6.4 * len(columns), 4.4), dpi=130, layout="constrained")
     for column, axes in zip(columns, figure.subplots(1, len(columns), squeeze=False)[0], strict=True):
@@ -93,7 +94,7 @@ def _plot(whole: "Evaluation") -> bytes:
         for value, part in groups[:_MOST_CURVES]:
             _draw_curve(axes, part, f"{value or '(empty)':.30}", linewidth=1.2)
         cut = f", the largest {_MOST_CURVES} of {len(groups)} groups" if len(groups) > _MOST_CURVES else ""
-        axes.set_title(f"By {column:.40}{cut}" if column else "Cumulative error", parse_math=False)
+        axes.set_title(f"By {column:.40}{cut}" if column else title, parse_math=False)
         axes.axvline(100 * DETECTION_SHARE, color="grey", linestyle=":")
         axes.set(xlim=(0, 100 * _WIDEST_SHARE), ylim=(0, 101))
         axes.set(xlabel="Error, % of the interocular distance", ylabel="Reference points within it, %")

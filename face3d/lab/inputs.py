@@ -8,23 +8,24 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-import joblib
-
 from face3d.analysis.measuring import in_unit
 from face3d.analysis.own_points import scheme_warnings
 from face3d.core.errors import Face3dError, InputError
 from face3d.core.scan import Scan
-from face3d.face import Face, load_face
+from face3d.dense import archive
+from face3d.dense.registration import Registration, load_registration
+from face3d.face import Face
 from face3d.io import files, landmarks
+from face3d.io.landmarks import Saved
 from face3d.io.scans import is_scan_file, read_scan
 from face3d.report.entries import run_members
 from face3d.study import job
-from face3d.study.batch import with_progress
-from face3d.study.finding import files_at
+from face3d.study.finding import files_at, is_result, result_files
 from face3d.study.manifest import Manifest, read_manifest
-from face3d.study.opening import is_result, result_files
+from face3d.study.progress import with_progress
+from face3d.study.rows import one_method
 from face3d.study.settings import Settings
-from face3d.study.workers import Failure, local_workers
+from face3d.study.workers import Failure, local_workers, worker_count
 
 T = TypeVar("T")
 AnyPath = str | PathLike
@@ -40,7 +41,8 @@ _USUAL_RESULTS = Path("landmarks")
 class Item:
     """One face: its scan, which may be out of reach if there is a saved result, and how to treat it.
 
-    `failure` is why the run that should have saved `result` did not, if so.
+    `failure` is why the run that should have saved `result` did not, if so, and `rejected` whether a person
+    has rejected the scan since.
     """
 
     scan: Path
@@ -48,12 +50,13 @@ class Item:
     settings: Settings = field(default_factory=Settings)
     labels: Mapping[str, str] = field(default_factory=dict)
     failure: str = ""
+    rejected: bool = False
 
     def read(self) -> Scan:
         """Return the scan, which must still be the one that the saved result was made from."""
         if self.failure:
             raise InputError(self.failure)
-        origin = self.result and landmarks.load(self.result).origin
+        origin = self.result and _load(self.result).origin
         if self.result and not (
             self.scan.is_file() and (not origin or files.checksum(self.scan) == origin.scan_checksum)
         ):
@@ -69,9 +72,20 @@ class Item:
             raise InputError(self.failure)
         if self.result is None:
             return Face(job.landmark(scan or self.read(), self.settings))
-        return Face(
-            in_unit(replace(load_face(self.result).result, source=str(self.scan)), self.settings.unit)
-        )
+        return Face(in_unit(replace(_load(self.result).result, source=str(self.scan)), self.settings.unit))
+
+    def registration(self) -> Registration | None:
+        """Return the registration, if that is what `result` holds."""
+        return load_registration(self.result) if self.result and _is_registration(self.result) else None
+
+
+def _is_registration(path: Path) -> bool:
+    return path.name.lower().endswith(archive.SUFFIX)
+
+
+def _load(path: Path) -> Saved:
+    # A registration's origin leads to the scan from the folder of its result, and not from its own.
+    return replace(archive.load(path).saved, origin=None) if _is_registration(path) else landmarks.load(path)
 
 
 def _as_paths(paths: Paths) -> list[Path]:
@@ -81,27 +95,20 @@ def _as_paths(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
 
 
-def find_items(paths: Paths, settings: Settings, leave_out: Iterable[AnyPath | None] = ()) -> list[Item]:
+def find_items(
+    paths: Paths, settings: Settings, leave_out: Iterable[AnyPath | None] = (), registrations: bool = False
+) -> list[Item]:
     """Return each face once. Where a scan and its result are both named, the result counts.
 
-    A folder of results also gives the labels and the failures of its latest run.
+    A folder of results also gives the labels and the failures of its latest run. With `registrations`, saved
+    ones count as results where they are named outright, or are all that a folder holds.
     """
     scans, results, skipped = {}, {}, {os.path.realpath(path) for path in leave_out if path}
     recorded: dict[str, Item] = {}
     for path in _as_paths(paths):
-        found = [
-            file
-            for file in files_at(path)
-            if os.path.realpath(file) not in skipped
-            and (file == path or is_result(file) or (is_scan_file(file) and not files.was_written(file)))
-        ]
-        if not found:
-            raise InputError(
-                f"{path}: expected scans or face3d's results, but found none there. Check the path."
-            )
-        for file in found:
-            if is_result(file):
-                results[os.path.realpath(file)] = Item(_scan_of(file), file, settings)
+        for file in _faces_at(path, skipped, registrations):
+            if is_result(file) or (registrations and _is_registration(file)):
+                results[os.path.realpath(file)] = _saved_item(file, settings)
             else:
                 scans[os.path.realpath(file)] = Item(file, None, settings)
         recorded |= _recorded(path, settings) if path.is_dir() else {}
@@ -116,15 +123,25 @@ def find_items(paths: Paths, settings: Settings, leave_out: Iterable[AnyPath | N
         raise InputError("Expected at least one scan, result, folder or pattern; received none.")
     if results and places_anew(settings):
         raise InputError(
-            f"{next(iter(results))} is a saved result, on which --model, --no-texture and --face have no "
-            "effect. Name the scans instead."
+            f"{next(iter(results))} is a saved result, on which --method, --model, --no-texture and --face "
+            "have no effect. Name the scans instead."
         )
-    return sorted([*scans.values(), *results.values()], key=lambda item: item.scan.absolute())
+    items = sorted([*scans.values(), *results.values()], key=lambda item: item.scan.absolute())
+    one_method((item.result or item.scan, item.settings.method) for item in items)
+    return items
+
+
+def _faces_at(path: Path, skipped: set[str], registrations: bool) -> list[Path]:
+    there = [file for file in files_at(path) if os.path.realpath(file) not in skipped]
+    found = [f for f in there if f == path or is_result(f) or (is_scan_file(f) and not files.was_written(f))]
+    if not (found := found or [file for file in there if registrations and _is_registration(file)]):
+        raise InputError(f"{path}: expected scans or face3d's results, but found none there. Check the path.")
+    return found
 
 
 def places_anew(settings: Settings) -> bool:
     """Tell whether the options ask for more than a saved result can give."""
-    return bool(settings.model or not settings.texture or settings.face is not None)
+    return bool(settings.method or settings.model or not settings.texture or settings.face is not None)
 
 
 def with_saved_edits(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
@@ -133,31 +150,37 @@ def with_saved_edits(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
     edited = {}
     for result in result_files(_USUAL_RESULTS) if fresh else ():
         with suppress(InputError):  # A damaged result that nobody named stops nothing.
-            if (scan := os.path.realpath(_scan_of(result))) in fresh and _is_edited(result, Path(scan)):
+            saved = landmarks.load(result)
+            if (scan := os.path.realpath(_scan_of(saved, result))) in fresh and _is_edited(saved, Path(scan)):
                 edited[scan] = result
     notice = f"Used the corrections or rejections saved in {_USUAL_RESULTS}, for {len(edited)} of the scans."
-    return [replace(item, result=item.result or edited.get(os.path.realpath(item.scan))) for item in items], [
-        notice
-    ] * bool(edited)
+    items = [replace(item, result=item.result or edited.get(os.path.realpath(item.scan))) for item in items]
+    return items, [notice] if edited else []
 
 
-def _is_edited(path: Path, scan: Path) -> bool:
-    saved = landmarks.load(path)
-    result, origin = saved.result, saved.origin
-    sets = [result.landmarks, *([result.own.landmarks] if result.own else [])]
-    return bool(
-        origin
-        and (origin.clicks or result.rejected or any(marks.corrected.any() for marks in sets))
-        and scan.is_file()
-        and files.checksum(scan) == origin.scan_checksum
-    )
+def _is_edited(saved: Saved, scan: Path) -> bool:
+    """Tell whether a person has worked on face3d's own result for the scan as it is now."""
+    origin, result = saved.origin, saved.result
+    if origin is None or result.method or not (saved.is_corrected or result.rejected):
+        return False
+    return scan.is_file() and files.checksum(scan) == origin.scan_checksum
+
+
+def _saved_item(result: Path, settings: Settings) -> Item:
+    saved = _load(result)
+    return Item(_scan_of(saved, result), result, replace(settings, method=saved.result.method))
 
 
 def _recorded(folder: Path, settings: Settings) -> dict[str, Item]:
     """Return the scans of the latest runs into a folder, by where their results belong."""
     return {
         os.path.realpath(path): Item(
-            _from_here(one.store.scan), path, settings, one.store.labels, one.failure
+            _from_here(one.store.scan),
+            path,
+            replace(settings, method=one.store.settings.method),
+            one.store.labels,
+            one.failure,
+            bool(one.failure) and one.store.is_rejected(),
         )
         for path, one in run_members(folder)[0].items()
     }
@@ -167,8 +190,7 @@ def _from_here(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _scan_of(result: Path) -> Path:
-    saved = landmarks.load(result)
+def _scan_of(saved: Saved, result: Path) -> Path:
     if saved.origin:
         return _from_here((result.parent.resolve() / saved.origin.scan_path).resolve())
     return Path(saved.result.source) if Path(saved.result.source).suffix else result
@@ -194,9 +216,7 @@ def with_manifest(items: Sequence[Item], manifest: AnyPath | None) -> tuple[list
 
 def run_all(function: Callable[[Any], T], tasks: Sequence[Any], jobs: int | None) -> list[T | Failure]:
     """Return each task's answer, or the `Failure` that says why it has none."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"Expected at least 1 job, received {jobs}.")
-    count = jobs or (joblib.cpu_count() if len(tasks) >= _WORTH_PROCESSES else 1)
+    count = 1 if jobs is None and len(tasks) < _WORTH_PROCESSES else worker_count(jobs)
     if count == 1:
         here = ((index, _attempt(function, task)) for index, task in enumerate(tasks))
         return [answer for _, answer in with_progress(here, len(tasks), "Working")]

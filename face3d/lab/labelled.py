@@ -40,6 +40,11 @@ def find_labelled(
 ) -> tuple[list[Labelled], list[str]]:
     """Return the scans that can be learned from, and a warning for each of the others."""
     items, warnings = with_manifest(find_items(paths, settings, [manifest]), manifest)
+    if method := items[0].settings.method:
+        raise InputError(
+            f"Expected face3d's own points to tie the labels to, received those of the method {method}. "
+            "Name the scans, without a method."
+        )
     paired, _ = pair_references(items, landmarks)
     warnings += [
         f"{item.scan} has no landmarks, and was left out." for item in items if item.scan not in paired

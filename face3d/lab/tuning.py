@@ -17,6 +17,7 @@ from face3d.core.extras import require
 from face3d.core.landmarks import RADIUS95_PER_SIGMA
 from face3d.core.names import INDEX, MODEL_POINTS
 from face3d.core.transform import apply
+from face3d.io.files import check_new_folder
 from face3d.io.scans import is_scan_file
 from face3d.lab.adapting import Adaptation, Errors, finished, own_errors, scheme_errors, sighted
 from face3d.lab.inputs import AnyPath, run_all
@@ -131,8 +132,11 @@ def fine_tune(
 def _check(output: Path, seed: int, effort: float) -> None:
     if not 0 < effort < np.inf or seed < 0:
         raise InputError(f"Expected a positive effort and a seed of 0 or more, received {effort} and {seed}.")
-    if output.exists() and (not output.is_dir() or any(output.iterdir()) or output.samefile(".")):
-        raise InputError(f"{output}: expected a new or empty folder for the models. Choose another name.")
+    check_new_folder(output)
+    if output.exists() and output.samefile("."):
+        raise InputError(
+            f"{output}: the models' folder cannot replace the working folder. Choose another name."
+        )
     for module in ("torch", "onnx"):
         require(module, "train")
 

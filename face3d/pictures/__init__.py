@@ -2,5 +2,6 @@
 
 from face3d.pictures.marks import confidence_colors
 from face3d.pictures.sheet import save_screenshot, screenshot
+from face3d.pictures.views import framed_points
 
-__all__ = ["confidence_colors", "save_screenshot", "screenshot"]
+__all__ = ["confidence_colors", "framed_points", "save_screenshot", "screenshot"]

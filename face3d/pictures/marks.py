@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from face3d.core.landmarks import Landmarks
-from face3d.core.names import ANATOMICAL
 from face3d.core.transform import apply
 from face3d.pictures.views import View, window_of
 
@@ -30,8 +29,8 @@ def confidence_colors(sigma_mm: np.ndarray) -> np.ndarray:
 
 
 def draw_marks(picture: Image.Image, landmarks: Landmarks, view: View, radius: float) -> None:
-    """Draw the anatomical points. A side view leaves out the far side's, which would lie among the near."""
-    points = apply(view.scan_to_view, landmarks.points[: len(ANATOMICAL)])
+    """Draw the points. A side view leaves out the far side's, which would lie among the near."""
+    points = apply(view.scan_to_view, landmarks.points)
     pixels, colors = window_of(picture.height).pixels(points), confidence_colors(landmarks.sigma_mm)
     pen = ImageDraw.Draw(picture)
     for index in np.argsort(points[:, 2]):

@@ -68,7 +68,7 @@ class Portraits:
         picture = self._backdrop(view, textured)
         if self.result:
             radius = _OVERSAMPLING * (1.3 + self.rows / 240)
-            draw_marks(picture, self.result.landmarks, view, radius)
+            draw_marks(picture, self.result.shown, view, radius)
         return picture.reduce(_OVERSAMPLING)
 
     def _backdrop(self, view: View, textured: bool) -> Image.Image:
@@ -88,7 +88,7 @@ class Portraits:
 def _draw_outlines(picture: Image.Image, landmarks: Landmarks, view: View) -> None:
     pixels = window_of(picture.height).pixels(apply(view.scan_to_view, landmarks.points))
     places = dict(zip(landmarks.names, map(tuple, pixels.tolist()), strict=True))
-    for outline in _OUTLINES:
+    for outline in (outline for outline in _OUTLINES if set(outline) <= set(places)):
         ImageDraw.Draw(picture).line([places[name] for name in outline], _LINE, 2 * _OVERSAMPLING, "curve")
 
 

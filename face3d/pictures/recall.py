@@ -66,7 +66,8 @@ def lies_on(result: Result, source: Scan | Frame) -> bool:
     # A tracker smooths its points over time, which takes them off any one frame's surface.
     slack = 1.5 if isinstance(source, Frame) else 0.5
     near = gaps_mm < slack * (1 + np.nan_to_num(marks.sigma_mm[marks.visible]))
-    return 2 * near.sum() > len(near)
+    # A method may have seen none of its few points, which then speak against no surface.
+    return bool(2 * near.sum() > len(near) or (result.method and not len(near)))
 
 
 def _relief_scan(height: np.ndarray, scan_to_map: np.ndarray) -> Scan:

@@ -4,15 +4,14 @@ import io
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path, PurePath
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from face3d.core.errors import InputError
+from face3d.core.facts import Facts
 from face3d.core.frame import Frame
-from face3d.core.names import ANATOMICAL
-from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.io import files
 from face3d.io.scans import as_scan
@@ -24,18 +23,8 @@ _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 _ROWS = range(200, 2001)
 
 
-class Pictured(Protocol):
-    """What a picture needs of a `Face`."""
-
-    result: Result
-
-    @property
-    def quality(self) -> float:
-        """From 0 to 1."""
-
-
 def save_screenshot(
-    source: Any, faces: Sequence[Pictured], path: str | PathLike, *, texture: bool = True, rows: int = 560
+    source: Any, faces: Sequence[Facts], path: str | PathLike, *, texture: bool = True, rows: int = 560
 ) -> None:
     """Write the picture that `screenshot` draws to a .png, .jpg or .webp file.
 
@@ -52,9 +41,7 @@ def save_screenshot(
     files.write(path, encoded(picture, _FORMATS[path.suffix.lower()], quality=92))
 
 
-def screenshot(
-    source: Any, faces: Sequence[Pictured], *, texture: bool = True, rows: int = 560
-) -> Image.Image:
+def screenshot(source: Any, faces: Sequence[Facts], *, texture: bool = True, rows: int = 560) -> Image.Image:
     """Draw each face from its right, the front and its left, with landmarks coloured by expected error.
 
     Parameters
@@ -75,12 +62,12 @@ def screenshot(
     """
     if rows not in _ROWS:
         raise InputError(f"Expected views from {_ROWS[0]} to {_ROWS[-1]} pixels high, received {rows}.")
-    if hasattr(faces, "result"):
+    if isinstance(faces, Facts):
         raise InputError("Expected a list of faces, received one face. Pass [face].")
     if source is None and not faces:
         raise InputError("Expected a scan or a face to draw, received neither.")
     source = source if source is None or isinstance(source, Frame) else as_scan(source)
-    subjects: list[Pictured | None] = [*faces] or [None]
+    subjects: list[Facts | None] = [*faces] or [None]
     strips = [strip for face in subjects for strip in _strips(source, face, texture, rows)]
     if faces:
         strips.append(key(strips[0].width, rows))
@@ -97,9 +84,7 @@ def encoded(picture: Image.Image, image_format: str, **options: Any) -> bytes:
     return buffer.getvalue()
 
 
-def _strips(
-    source: Scan | Frame | None, face: Pictured | None, texture: bool, rows: int
-) -> list[Image.Image]:
+def _strips(source: Scan | Frame | None, face: Facts | None, texture: bool, rows: int) -> list[Image.Image]:
     portraits = Portraits(source, face.result if face else None, rows)
     sides: tuple[Side, ...] = ("right", "front", "left")
     pictures = [_labelled(portraits, side, texture) for side in sides]
@@ -119,11 +104,12 @@ def _labelled(portraits: Portraits, side: Side, textured: bool) -> Image.Image:
     return picture
 
 
-def _facts(face: Pictured) -> list[str]:
+def _facts(face: Facts) -> list[str]:
     result = face.result
-    seen = result.landmarks.visible[: len(ANATOMICAL)]
+    seen = result.shown.visible
     return [
         *([] if result.id is None else [f"id {result.id}"]),
+        *([f"method {result.method}"] if result.method else []),
         *(["rejected"] if result.rejected else []),
         f"quality {face.quality:.2f}",
         f"{seen.sum()} of {len(seen)} points seen",

@@ -5,9 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from face3d.core.names import ANATOMICAL
 from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.core.transform import apply, compose
+from face3d.methods.gaps import whole_face
 from face3d.render.window import Window
 
 Side = Literal["front", "right", "left"]
@@ -52,12 +54,17 @@ def window_of(rows: float) -> Window:
 def face_view(result: Result, side: Side = "front", turn_deg: float | None = None) -> View:
     """Frame a face upright, however its scan lies. `turn_deg` looks from between the front and the side."""
     scan_to_head = np.linalg.inv(result.pose)
-    points = apply(scan_to_head, result.landmarks.points)
+    points = apply(scan_to_head, whole_face(result).points)
     scale = _RADIUS_MM / np.sqrt(points.var(axis=0).sum())
     # Above the points there is a forehead to show, and below them only the neck.
     centre = (points.min(axis=0) + points.max(axis=0)) / 2 * scale + (0.0, 12.0, -12.0)
     turn = _turned(_TURNS[side] if turn_deg is None else turn_deg)
     return View(turn @ compose(np.eye(3), -centre, scale) @ scan_to_head, side)
+
+
+def framed_points(result: Result) -> np.ndarray:
+    """Return (K, 3) points that span a face from brows to chin, however few of them a method placed."""
+    return whole_face(result).picked(ANATOMICAL).points
 
 
 def whole_view(scan: Scan, side: Side = "front", from_camera: bool = False) -> View:

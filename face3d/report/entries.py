@@ -1,5 +1,6 @@
 """The scans of a study, read back from its folder of results."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,10 +8,10 @@ from face3d.core.errors import InputError
 from face3d.face import Face
 from face3d.io import landmarks
 from face3d.io.landmarks import Saved
+from face3d.study.finding import result_files
 from face3d.study.naming import TABLE_NAME
-from face3d.study.opening import result_files
 from face3d.study.record import Member, read_record
-from face3d.study.rows import Row, judged
+from face3d.study.rows import Row, judged, one_method
 
 
 class Entry(NamedTuple):
@@ -40,6 +41,7 @@ def read_entries(results: Path) -> tuple[list[Entry], list[str]]:
     for path in paths:
         name = path.relative_to(folder).as_posix().removesuffix(".json")
         entries[name] = _entry(path, name, members.get(path))
+    one_method((name, entry.row.method) for name, entry in entries.items() if entry.saved)
     rows = judged([entry.row for entry in entries.values()])
     return [entries[row.name]._replace(row=row) for row in rows], warnings
 
@@ -62,8 +64,8 @@ def run_members(folder: Path) -> tuple[dict[Path, Member], list[str]]:
 def _entry(path: Path, name: str, member: Member | None) -> Entry:
     labels = member.store.labels if member else {}
     if member and member.failure:
-        scan = member.store.scan
-        return Entry(Row(member.typed or scan, "failed", member.failure, labels, name), scan=scan)
+        row = member.store.failed_row(member.failure)
+        return Entry(replace(row, scan=member.typed or row.scan, name=name), scan=row.scan)
     try:
         saved = landmarks.load(path)
     except InputError as error:

@@ -268,7 +268,8 @@ function start() {
   }
   const content = study.pictures ? "It shows faces and file names." : "Faces, file names and labels are left out.";
   const lacks = study.incomplete ? " The record of the run is missing, so failed scans are not listed." : "";
-  byId("summary").textContent = `Report by face3d ${study.version}. ${content}${lacks}`;
+  const method = study.method ? `The points are those of the method ${study.method}. ` : "";
+  byId("summary").textContent = `Report by face3d ${study.version}. ${method}${content}${lacks}`;
   byId("search").placeholder = study.labels.length ? `Filter by text, or ${study.labels.at(-1)}=…` : "Filter by text";
   byId("sort").append(...columns.map((column) => make("option", {}, column.title)));
   byId("sort").onchange = () => change({ column: columns[byId("sort").selectedIndex] });

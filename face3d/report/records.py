@@ -7,7 +7,6 @@ from typing import Any
 
 from face3d.analysis.definitions import standard
 from face3d.analysis.measuring import measure
-from face3d.core.names import ANATOMICAL
 from face3d.report.entries import Entry
 from face3d.study.rows import Row
 
@@ -36,6 +35,7 @@ def study_records(entries: Sequence[Entry], named: bool) -> Record:
     ]
     return {
         "scans": scans,
+        "method": next((entry.row.method for entry in entries if entry.saved), None),
         "labels": list(dict.fromkeys(label for scan in scans for label in scan["labels"])),
         "measurements": [{"name": one.name, "unit": one.unit, "about": one.description} for one in columns],
     }
@@ -56,13 +56,13 @@ def _measurements(entry: Entry) -> dict[str, list[float]]:
 def _facts(entry: Entry) -> Record:
     if entry.saved is None:
         return {"status": entry.row.status, "quality": None}
-    marks, unit = entry.saved.result.landmarks, entry.saved.result.unit
+    marks, unit = entry.saved.result.shown, entry.saved.result.unit
     return {
         "status": entry.row.status,
         "quality": round(entry.row.quality, 3),
         "unit": str(unit),
-        "unseen": list(compress(ANATOMICAL, ~marks.visible)),
-        "corrected": list(compress(ANATOMICAL, marks.corrected)),
+        "unseen": list(compress(marks.names, ~marks.visible)),
+        "corrected": list(compress(marks.names, marks.corrected)),
     }
 
 

@@ -7,9 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
-
-from face3d.core.errors import Face3dError, InputError
+from face3d.core.errors import Face3dError
 from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.io import files
@@ -20,7 +18,7 @@ from face3d.pictures.recall import lies_on
 from face3d.pictures.sheet import encoded
 from face3d.pictures.views import better_side
 from face3d.report.entries import Entry
-from face3d.study.workers import Failure, local_workers
+from face3d.study.workers import Failure, local_workers, worker_count
 
 ROWS = 400
 
@@ -50,8 +48,7 @@ def thumbnails(
     entries: Sequence[Entry], texture: bool, jobs: int | None, earlier: Mapping[str, str]
 ) -> Iterator[tuple[int, Thumbnail]]:
     """Yield each entry's index and picture, as they are done. `earlier` has finished pictures by key."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"Expected at least 1 job, received {jobs}.")
+    most_workers = worker_count(jobs)
     pending, this_version = {}, version("face3d")
     for index, entry in enumerate(entries):
         job = _Job(entry.scan and entry.scan.absolute(), entry.saved, texture)
@@ -61,7 +58,7 @@ def thumbnails(
             yield index, Thumbnail(earlier[key], key=key)
         else:
             pending[index] = job, key
-    indices, count = list(pending), min(jobs or joblib.cpu_count(), len(pending) // _SCANS_PER_WORKER)
+    indices, count = list(pending), min(most_workers, len(pending) // _SCANS_PER_WORKER)
     for turn, drawn in _drawn([job for job, _ in pending.values()], count):
         yield indices[turn], drawn._replace(key="" if drawn.problem else pending[indices[turn]][1])
 

@@ -12,7 +12,7 @@ from face3d.report.entries import read_entries
 from face3d.report.page import page_html, pictures_in
 from face3d.report.records import study_records
 from face3d.report.thumbnails import thumbnails
-from face3d.study.batch import with_progress
+from face3d.study.progress import with_progress
 from face3d.study.rows import Row
 
 

@@ -7,9 +7,10 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from face3d.core.facts import Angles
 from face3d.core.frame import Frame
 from face3d.core.schemes import recipe_of
-from face3d.face import Angles, Face
+from face3d.face import Face
 from face3d.io.sheets import as_text
 
 FORMAT, VERSION = "face3d-track", 1

@@ -1,6 +1,6 @@
 """A whole study, from paths to tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -8,24 +8,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import joblib
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
 from face3d.core.errors import Face3dError, InputError
 from face3d.face import Face
 from face3d.io import files
 from face3d.study import job
 from face3d.study.cluster import cluster_workers
+from face3d.study.exports import unmatched_corrections
 from face3d.study.finding import find_scans
 from face3d.study.inheriting import with_inheritance
 from face3d.study.manifest import Manifest, read_manifest
-from face3d.study.record import write_record
+from face3d.study.progress import with_progress
+from face3d.study.record import Member, write_record
 from face3d.study.rows import Row, judged
+from face3d.study.saving import method_warnings, update
 from face3d.study.settings import Settings
-from face3d.study.store import Store, open_stores, unmatched_corrections
+from face3d.study.store import Store, open_stores
 from face3d.study.tables import table_paths, write_tables
-from face3d.study.workers import Failure, Workers, local_workers
+from face3d.study.workers import Failure, Workers, local_workers, worker_count
 
 AnyPath = str | PathLike
 
@@ -90,7 +89,8 @@ def landmark_study(
     progress : bool
         Show a progress bar, if standard error is a terminal.
     **settings
-        `texture`, `unit`, `model`, `face`, `formats`, `scheme` and `include_inferred`: see `Settings`.
+        `texture`, `unit`, `model`, `face`, `method`, `formats`, `scheme` and `include_inferred`: see
+        `Settings`.
     """
     shared, output = Settings(**settings), Path(output)
     tables = table_paths(output, shared)
@@ -103,21 +103,23 @@ def landmark_study(
     joined = read_manifest(Path(manifest), scans) if manifest else Manifest()
     stores = open_stores(scans, output, shared, joined, Path(corrections) if corrections else None)
     fingerprint = job.model_fingerprint(shared)
+    replaced = method_warnings(stores)
     stores, warnings = with_inheritance(stores, output)
-    rows, reused = [], 0
+    members, rows, reused = list(map(Member, stores)), [], 0
     with _workers(shared, jobs, scheduler, len(scans)) as workers:
         answers = workers.map(job.work, [store.job(fingerprint) for store in stores])
         for index, answer in with_progress(answers, len(scans), "Landmarking") if progress else answers:
-            row, kept = _saved_row(stores[index], answer)
+            row, failure, kept = _save(stores[index], answer)
+            members[index] = Member(stores[index], failure)
             rows.append(row)
             warnings += kept
-            reused += row.status != "failed" and answer.result is None
+            reused += not failure and answer.result is None
     if corrections:
         warnings += unmatched_corrections(Path(corrections), stores)
-    write_record(output, shared, stores, rows)
+    write_record(output, shared, members)
     rows = judged(rows)
     warnings += write_tables(rows, output, shared)
-    return Study(rows, tables, reused, [*joined.warnings, *sorted(warnings)])
+    return Study(rows, tables, reused, [*replaced, *joined.warnings, *sorted(warnings)])
 
 
 def _workers(
@@ -125,26 +127,17 @@ def _workers(
 ) -> AbstractContextManager[Workers]:
     if scheduler:
         return cluster_workers(scheduler, partial(job.model_fingerprint, settings))
-    if jobs is not None and jobs < 1:
-        raise InputError(f"Expected at least 1 job, received {jobs}.")
-    return local_workers(min(jobs or joblib.cpu_count(), scans))
+    return local_workers(min(worker_count(jobs), scans))
 
 
-def with_progress(answers: Iterator[Any], total: int, doing: str) -> Iterator[Any]:
-    """Yield the answers, under a progress bar if standard error is a terminal."""
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        yield from bar.track(answers, total, description=doing)
-
-
-def _saved_row(store: Store, answer: job.Done | Failure) -> tuple[Row, list[str]]:
+def _save(store: Store, answer: job.Done | Failure) -> tuple[Row, str, list[str]]:
+    """Save a job's answer. Return the scan's row, why it has no landmarks if so, and any warnings."""
     if not isinstance(answer, Failure):
         try:
-            result, warnings = store.update(answer)
+            result, warnings = update(store, answer)
         except (Face3dError, OSError) as error:
             answer = Failure(str(error))
         else:
-            return Row.of(Face(result), store.slot.name, store.labels, store.settings.scheme), warnings
+            return Row.of(Face(result), store.slot.name, store.labels, store.settings.scheme), "", warnings
     reason = answer.reason.removeprefix(f"{store.scan.absolute()}: ")
-    return store.failed_row(reason), []
+    return store.failed_row(reason), reason, []

@@ -1,5 +1,6 @@
 """One scan under review: its result, and a person's changes to it, each on disk as soon as it is made."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -16,10 +17,14 @@ from face3d.core.scan import Scan
 from face3d.face import Face
 from face3d.io import files, landmarks
 from face3d.io.landmarks import Saved
-from face3d.io.landmarks.corrections import FARTHEST_MM, apart_mm, edits_in, with_edits
+from face3d.io.landmarks.corrections import edits_in, is_same_face, with_edits
 from face3d.io.scans import read_scan
+from face3d.methods.gaps import defined_by
 from face3d.pictures.recall import lies_on
-from face3d.study import job
+from face3d.study import job, rejections
+from face3d.study.exports import export
+from face3d.study.record import record_path
+from face3d.study.saving import in_scheme, merged
 from face3d.study.store import Store
 
 #: Where, in the home folder, changes go that cannot be written beside their result.
@@ -47,9 +52,12 @@ class Case:
         Why the study doubted the scan, when the review began.
     warning : str
         Where the last change was saved, if it could not be saved in its place.
+    study_scans : tuple of Path
+        The files of all of the scans under review, this one's among them.
     """
 
-    def __init__(self, store: Store, doubt: str = "") -> None:
+    def __init__(self, store: Store, doubt: str = "", study_scans: Sequence[Path] = ()) -> None:
+        self.study_scans = tuple(study_scans) or (store.scan,)
         self.source: Scan | Frame | None = None
         self.face: Face | None = None
         self.problem, self.doubt, self.warning = "", doubt, ""
@@ -58,6 +66,7 @@ class Case:
         self._exported: Saved | None = None
         self._earlier: tuple[Landmarks, ...] = ()
         self._rescue: Path | None = None
+        self._verdict_is_new = False
 
     @property
     def name(self) -> str:
@@ -79,6 +88,16 @@ class Case:
         """The scan's entries in the study's manifest."""
         return dict(self._store.labels)
 
+    @property
+    def method(self) -> str | None:
+        """The published method that placed the points, or that found none; None for face3d's own."""
+        return self.face.method if self.face else self._store.settings.method
+
+    @property
+    def rejected(self) -> bool:
+        """Whether the scan is left out of its study, with landmarks or without."""
+        return self.face.rejected if self.face else self._store.is_rejected()
+
     def move(self, name: str, point: ArrayLike) -> None:
         """Put a landmark at a (3,) point in the scan's own coordinates, and mark it as corrected."""
         if np.shape(point) != (3,) or not np.isfinite(point).all():
@@ -91,12 +110,24 @@ class Case:
 
     def reject(self, rejected: bool = True) -> None:
         """Leave the scan out of the study's coordinates and measurements, or take it back in."""
-        self._change(replace(self._current, result=replace(self._current.result, rejected=rejected)))
+        store = self._store
+        if self._states:
+            self._change(replace(self._current, result=replace(self._current.result, rejected=rejected)))
+        elif not record_path(store.output).is_file():
+            raise InputError("This scan has no landmarks and is in no study, so there is nothing to reject.")
+        else:
+            self._verdict_is_new = True
+        # A result says so itself, and must not be overruled by the list.
+        rejections.set_rejected(store.output, store.slot.name, store.scan, rejected and not self._states)
 
     def fit(self, clicks: ArrayLike) -> None:
         """Fit anew from (3, 3) points, as `landmark_from_clicks` does. Reruns start from them too."""
         if self.source is None:
             raise InputError(self.problem)
+        if self.method:
+            raise InputError(
+                f"Three clicks start face3d's own fit, which would not be the method {self.method}'s."
+            )
         places, store = np.asarray(clicks, float).tolist(), self._store
         if self._states and self._current.origin is None:  # No run made it, so no run will make it again.
             result = job.landmark_from(places, self.source, store.settings)
@@ -110,7 +141,7 @@ class Case:
             assert done.result
             # Corrections to a wrong fit go with it, and come back on undoing.
             shown = self._states[-1] if self._is_same_face(done.result) else None
-            saved = store.merged(shown if self._states else self._on_disk(), done)
+            saved = merged(store, shown if self._states else self._on_disk(), done)
         self._earlier = self._earlier or saved.earlier
         self._change(self._in_scheme(saved))
         self.problem = self.doubt = ""
@@ -125,17 +156,18 @@ class Case:
 
     @property
     def changed(self) -> bool:
-        """Whether there are changes that `export` has not yet taken to the other formats."""
-        return bool(self._states) and self._current is not self._exported
+        """Whether there are changes that `export` has not yet taken to the other formats and the tables."""
+        return self._current is not self._exported if self._states else self._verdict_is_new
 
     def export(self) -> list[str]:
         """Write the result, and the other formats that its run wrote. Return any warnings."""
         if not self._states:
+            self._verdict_is_new = False
             return []
         self._write()
         if self.warning:
             return [self.warning]
-        warnings = self._store.export(self._current, self.changed)
+        warnings = export(self._store, self._current, self.changed)
         if self.changed:
             self._earlier, self._exported = (*self._earlier, self._current.result.landmarks), self._current
         return warnings
@@ -157,7 +189,7 @@ class Case:
                 self.source, done = job.read_and_work(
                     self._store.job(job.model_fingerprint(self._store.settings))
                 )
-                self._begin(self._in_scheme(self._store.merged(before, done)))
+                self._begin(self._in_scheme(merged(self._store, before, done)))
         except (Face3dError, OSError) as error:
             self.problem = str(error).removeprefix("" if self._states else f"{self.scan_path.absolute()}: ")
             with suppress(Face3dError, OSError):
@@ -180,10 +212,7 @@ class Case:
             raise InputError(f"The landmarks in {self.path} do not lie on {self.scan_path}.")
 
     def _is_same_face(self, result: Result) -> bool:
-        if not self._states:
-            return False
-        points = self._current.result.landmarks.points
-        return apart_mm(points, result.landmarks.points, result.unit.mm_per_unit) < FARTHEST_MM
+        return bool(self._states) and is_same_face(self._current.result, result)
 
     @property
     def _current(self) -> Saved:
@@ -192,12 +221,12 @@ class Case:
         return self._states[-1]
 
     def _in_scheme(self, saved: Saved) -> Saved:
-        return self._store.in_scheme(saved, self.source if isinstance(self.source, Scan) else None)
+        return in_scheme(self._store, saved, self.source if isinstance(self.source, Scan) else None)
 
     def _edit(self, name: str, point: np.ndarray) -> None:
         result = self._current.result
-        if name not in result.landmarks.names:
-            raise InputError(f"Expected a landmark such as pronasale, received {name!r}.")
+        if name not in (known := defined_by(result.method)):
+            raise InputError(f"Expected a landmark such as {known[0]}, received {name!r}.")
         result = replace(result, landmarks=with_edits(result.landmarks, {name: point}))
         self._change(self._in_scheme(replace(self._current, result=result)))
 

@@ -1,4 +1,4 @@
-"""From files, folders and glob patterns to a list of scans."""
+"""From files, folders and glob patterns to a list of scans or results."""
 
 import glob
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from face3d.core.errors import InputError
 from face3d.io import files
+from face3d.io.landmarks import native
 from face3d.io.scans import is_scan_file
 
 
@@ -38,6 +39,21 @@ def files_at(path: Path) -> list[Path]:
     matches = [str(path)] if path.is_dir() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
     visited: set[str] = set()
     return [file for match in matches for file in _files_under(Path(match), visited)]
+
+
+def result_files(path: Path) -> list[Path]:
+    """Return face3d's JSON files in a folder at any depth, or the path itself if it is one."""
+    found = sorted(path.rglob("*.json")) if path.is_dir() else [path]
+    shown = (file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts))
+    return [file for file in shown if is_result(file)]
+
+
+def is_result(path: Path) -> bool:
+    """Tell whether a file is one that `face3d landmark` saves for a scan."""
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return f'"{native.FORMAT}"'.encode() in file.read(4096)
 
 
 def _scans_at(path: Path) -> list[Path]:

@@ -23,14 +23,16 @@ def with_inheritance(stores: Sequence[Store], output: Path) -> tuple[list[Store]
     heirs, warnings = list(stores), []
     for index, store in enumerate(stores if unclaimed else ()):
         with suppress(InputError, OSError):  # What cannot be read or written is reported in the scan's turn.
-            if paths := unclaimed.get((files.checksum(store.scan), store.settings.face or 0)):
+            if paths := unclaimed.get(
+                (files.checksum(store.scan), store.settings.face or 0, store.settings.method)
+            ):
                 heirs[index], warning = _inherit(store, max(paths, key=_saved_at))
                 warnings += warning
     return heirs, warnings
 
 
-def _unclaimed(stores: Sequence[Store], output: Path) -> dict[tuple[str, int], list[Path]]:
-    """Return the corrected results that are no scan's own, by their scan's checksum and their face."""
+def _unclaimed(stores: Sequence[Store], output: Path) -> dict[tuple[str, int, str | None], list[Path]]:
+    """Return the corrected results that are no scan's own, by their scan's checksum, face and method."""
     scans = {store.path(): store.scan for store in stores}
     found = defaultdict(list)
     for path in files_at(output) if output.is_dir() else ():
@@ -38,7 +40,8 @@ def _unclaimed(stores: Sequence[Store], output: Path) -> dict[tuple[str, int], l
             if _holds_work(path) and (origin := landmarks.load(path).origin):
                 claimed = path in scans and files.checksum(scans[path]) == origin.scan_checksum
                 if not claimed:
-                    found[origin.scan_checksum, origin.options.get("face") or 0].append(path)
+                    face, method = origin.options.get("face") or 0, origin.options.get("method")
+                    found[origin.scan_checksum, face, method].append(path)
     return found
 
 

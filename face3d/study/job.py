@@ -48,7 +48,7 @@ def model_fingerprint(settings: Settings) -> str:
     """Return what tells this machine's model and code from any other."""
     from face3d.models import fingerprint
 
-    return f"{version('face3d')} {fingerprint(settings.model)}"
+    return f"{version('face3d')} {fingerprint(settings.model, settings.method)}"
 
 
 def work(job: Job) -> Done:
@@ -80,7 +80,12 @@ def landmark_from(clicks: Sequence[list[float]], source: Scan | Frame, settings:
 def landmark(scan: Scan, settings: Settings) -> Result:
     """Run the pipeline."""
     return face3d.landmark(
-        scan, texture=settings.texture, unit=settings.unit, model=settings.model, face=settings.face
+        scan,
+        texture=settings.texture,
+        unit=settings.unit,
+        model=settings.model,
+        face=settings.face,
+        method=settings.method,
     ).result
 
 
@@ -88,4 +93,5 @@ def _inputs_checksum(job: Job, file_checksums: list[str]) -> str:
     settings = job.settings
     mm_per_unit = None if settings.unit is None else Unit.given(settings.unit).mm_per_unit
     inputs = [file_checksums, settings.texture, mm_per_unit, settings.face, job.model_fingerprint]
+    inputs += [settings.method] if settings.method else []  # Saved checksums of the default's hold none.
     return hashlib.sha256(repr(inputs).encode()).hexdigest()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from face3d.core.errors import InputError
 from face3d.io import files, landmarks
-from face3d.io.landmarks.native import Origin
+from face3d.io.landmarks.saved import Origin
 from face3d.io.scans.files import extension
 
 TABLE_NAME = "study"

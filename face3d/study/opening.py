@@ -11,10 +11,9 @@ from face3d.core.frame import Frame
 from face3d.core.scan import Scan
 from face3d.face import Face
 from face3d.io import landmarks
-from face3d.io.landmarks import native
 from face3d.study.batch import landmark_study
 from face3d.study.case import Case, unused_name
-from face3d.study.finding import find_scans, names_many
+from face3d.study.finding import find_scans, names_many, result_files
 from face3d.study.inheriting import with_inheritance
 from face3d.study.manifest import Manifest
 from face3d.study.naming import Slot, stem_of
@@ -35,7 +34,7 @@ def open_review(path: str | PathLike, output: str | PathLike = "landmarks", **op
         Where the results of scans are looked for and saved. Several scans that have none there are
         landmarked first, as a study; one is landmarked when it is opened, and saved only on a change.
     **options
-        `texture`, `unit`, `model` or `face`, to place the points again if their run had others.
+        `texture`, `unit`, `model`, `face` or `method`, to place the points again if their run had others.
     """
     path, output = Path(path), Path(output)
     Settings(**options)  # A mistyped option is refused now.
@@ -54,17 +53,10 @@ def review_of_face(face: Face, source: Scan | Frame, output: Path) -> Review:
     scan = Path(face.source)
     unit = face.mm_per_unit if face.unit.basis == "given" else None
     slot = Slot(unused_name(output, f"{stem_of(scan)}-corrected"), None)
-    case = Case(Store(scan, output, slot, Settings(unit=unit), {}))
+    case = Case(Store(scan, output, slot, Settings(unit=unit, method=face.method), {}))
     case.source = source
     case._begin(replace(face._saved, origin=None))
     return Review._of_case(case)
-
-
-def result_files(path: Path) -> list[Path]:
-    """Return face3d's JSON files in a folder at any depth, or the path itself if it is one."""
-    found = sorted(path.rglob("*.json")) if path.is_dir() else [path]
-    shown = (file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts))
-    return [file for file in shown if is_result(file)]
 
 
 def _holds_results(path: Path) -> bool:
@@ -72,14 +64,6 @@ def _holds_results(path: Path) -> bool:
     if not path.is_dir():
         return bool(result_files(path))
     return record_path(path).is_file() or any(map(result_files, path.glob("*.json")))
-
-
-def is_result(path: Path) -> bool:
-    """Tell whether a file is one that `face3d landmark` saves for a scan."""
-    if path.suffix.lower() != ".json" or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return f'"{native.FORMAT}"'.encode() in file.read(4096)
 
 
 def _study_folder(path: Path) -> Path:

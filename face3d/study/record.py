@@ -10,7 +10,6 @@ from face3d.core.errors import InputError
 from face3d.io import files
 from face3d.io.sheets import read_text, write_text
 from face3d.study.naming import Slot
-from face3d.study.rows import Row
 from face3d.study.settings import Settings
 from face3d.study.store import Store
 
@@ -46,9 +45,8 @@ def record_path(output: Path) -> Path:
     return output / files.STAMP_FOLDER / "run.json"
 
 
-def write_record(output: Path, shared: Settings, stores: Sequence[Store], rows: Sequence[Row]) -> None:
+def write_record(output: Path, shared: Settings, members: Sequence[Member]) -> None:
     """Keep the latest run's options, and each scan's place, labels and failure."""
-    failures = {row.scan: row.reason for row in rows if row.status == "failed"}
     options = shared.as_options()
     scans = [
         {
@@ -57,10 +55,10 @@ def write_record(output: Path, shared: Settings, stores: Sequence[Store], rows: 
             "typed": str(store.scan),
             "options": {k: v for k, v in store.settings.as_options().items() if v != options[k]},
             "labels": dict(store.labels),
-            "failure": failures.get(store.scan, ""),
-            "stale_result": store.checksum() if store.scan in failures else "",
+            "failure": failure,
+            "stale_result": store.checksum() if failure else "",
         }
-        for store in stores
+        for store, failure, _ in members
     ]
     document = {"format": FORMAT, "version": VERSION, "options": options, "scans": scans}
     write_text(record_path(output), json.dumps(document) + "\n")

@@ -1,22 +1,15 @@
 """Landmarks from elsewhere, to set beside a case's own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from face3d.analysis.evaluation import label_of
-from face3d.analysis.matching import matched
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.schemes import SCHEMES
-from face3d.io.landmarks import read_specimens
-from face3d.io.landmarks.formats import FORMATS
 from face3d.study.case import Case
-from face3d.study.naming import stem_of
-
-_ENDINGS = (*(entry.suffix for entry in FORMATS.values()), "_picked_points.pp", ".json")
+from face3d.study.pairing import Reference, pair_with_scans, placed_points, recipe_for
 
 
 @dataclass(frozen=True)
@@ -34,6 +27,9 @@ class References:
 
     path: str | PathLike
     scheme: str | None = None
+    _paired: dict[tuple[Path, ...], dict[Path, Reference]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         if not Path(self.path).exists():
@@ -42,35 +38,27 @@ class References:
             )
 
     def pairs(self, case: Case) -> tuple[Landmarks, Landmarks]:
-        """Return the reference's points that face3d knows, and the case's own, under the same names."""
+        """Return the reference's points that the case has too, and the case's own, under the same names."""
         if case.face is None:
             raise InputError("This scan has no landmarks to compare.")
-        theirs = self._of(case)
-        placed = [name for name in theirs.names if np.isfinite(theirs[name]).all()]
-        recipe = {name: parts for name, parts in matched(theirs.names, self.scheme).items() if name in placed}
-        if not recipe or theirs.points.shape[1] != 3:
-            raise InputError(
-                f"{self.path}: expected 3D points with names such as pronasale, or numbers and --scheme."
-            )
+        reference = self._of(case)
         is_own = self.scheme is not None and self.scheme not in SCHEMES
         ours = case.face.scheme(self.scheme) if self.scheme and is_own else case.face.result.landmarks
-        names = tuple(label_of(*entry) for entry in recipe.items())
-        reference = Landmarks.from_points(names, np.array([theirs[name] for name in recipe]))
-        return reference, replace(ours.combined(recipe), names=names)
-
-    def _of(self, case: Case) -> Landmarks:
-        path, names = Path(self.path), (case.name, stem_of(case.scan_path), case.scan_path.name)
-        if path.is_dir():
-            files = (path / f"{name}{ending}" for name in names for ending in _ENDINGS)
-            others = (
-                file
-                for file in files
-                if file.resolve() not in (case.scan_path.resolve(), case.path.resolve())
+        known = recipe_for(reference, self.scheme)
+        if not (recipe := {name: parts for name, parts in known.items() if set(parts) <= set(ours.names)}):
+            raise InputError(
+                f"{reference.path}: expected points with names such as {case.face.names[0]}, "
+                "or numbers and --scheme."
             )
-            if not (found := next(filter(Path.is_file, others), None)):
-                raise InputError(f"{path} has no landmark file named like {case.name}.")
-            path = found
-        specimens = read_specimens(path, scan=case.scan_path if case.scan_path.is_file() else None)
-        if len(specimens) > 1 and not (specimens := [one for one in specimens if one.name in names]):
-            raise InputError(f"{path} has no specimen named {case.name}.")
-        return specimens[0].landmarks
+        names = tuple(label_of(*entry) for entry in recipe.items())
+        theirs = placed_points(reference).picked(list(recipe))
+        return replace(theirs, names=names), replace(ours.combined(recipe), names=names)
+
+    def _of(self, case: Case) -> Reference:
+        # All scans are paired at once, so that none takes the file of a namesake in another folder.
+        if (scans := case.study_scans) not in self._paired:
+            elsewhere = not case.path.resolve().is_relative_to(Path(self.path).resolve())
+            self._paired[scans] = pair_with_scans(scans, self.path, self.scheme, results=elsewhere)[0]
+        if (reference := self._paired[scans].get(case.scan_path)) is None:
+            raise InputError(f"{self.path} has no landmarks named like {case.name}.")
+        return reference

@@ -5,15 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from face3d.core.errors import Face3dError, InputError
-from face3d.face import Face
-from face3d.io import landmarks
+from face3d.core.errors import Face3dError
 from face3d.study.case import Case
-from face3d.study.naming import Slot
-from face3d.study.record import Member, read_record
-from face3d.study.rows import Row, judged
-from face3d.study.settings import Settings
-from face3d.study.tables import write_tables
+from face3d.study.record import Member
+from face3d.study.rereading import rewrite_tables, with_row
+from face3d.study.rows import judged
 
 
 class Review:
@@ -36,6 +32,7 @@ class Review:
         known = {member.store.slot.name: with_row(member) for member in members}
         rows = judged([replace(row, name=name) for name, (_, row) in known.items()])
         self._members = [known[row.name][0] for row in rows]
+        self._scans = tuple(member.store.scan for member in self._members)
         self._doubts = [row.reason if row.status == "doubtful" else "" for row in rows]
         self._cases: dict[int, Case] = {}
         self._tables_are_stale = False
@@ -62,7 +59,7 @@ class Review:
         for other, case in self._cases.items():
             case.source = case.source if other == index else None
         store = replace(member.store, settings=replace(member.store.settings, **self._options))
-        case = self._cases.get(index) or Case(store, self._doubts[index])
+        case = self._cases.get(index) or Case(store, self._doubts[index], self._scans)
         if case.source is None:
             case._load("" if self._options else member.failure, redo=bool(self._options))
         self._cases[index] = case
@@ -90,28 +87,3 @@ class Review:
             self._tables_are_stale = bool(problems)
             warnings += problems
         return warnings
-
-
-def rewrite_tables(output: Path) -> list[str]:
-    """Write a study's tables again from its saved results. Return a warning if that fails."""
-    try:
-        if record := read_record(output):
-            write_tables(judged([with_row(member)[1] for member in record.members]), output, record.settings)
-    except (Face3dError, OSError) as error:
-        return [f"The changes are saved, but the study's tables lack them. {error}"]
-    return []
-
-
-def with_row(member: Member) -> tuple[Member, Row]:
-    """Read a scan's result. Return the member with that result's origin and options, and its row."""
-    store, failure = member.store, member.failure
-    try:
-        saved = landmarks.load(store.path())
-        store = replace(store, slot=Slot(store.slot.name, saved.origin))
-        if saved.origin and saved.origin.options and not failure:
-            store = replace(store, settings=Settings.from_options(saved.origin.options, store.path()))
-        row = Row.of(Face(saved.result), store.slot.name, store.labels, member.store.settings.scheme)
-        row = store.failed_row(failure) if failure else row
-    except InputError as error:
-        row = store.failed_row(failure or str(error))
-    return member._replace(store=store), replace(row, scan=member.typed or row.scan)

@@ -1,19 +1,26 @@
 """What a study keeps of each scan, and the judgement of which scans to doubt."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
+
+from face3d.core.errors import InputError
+from face3d.core.facts import Angles
 from face3d.core.landmarks import Landmarks
 from face3d.core.units import Unit
-from face3d.face import Angles, Face
+from face3d.face import Face
+from face3d.methods.gaps import listed_points
 
 #: A scan of lower `Face.quality` is doubtful.
 LEAST_QUALITY = 0.6
 #: If a larger share of the scales had to be estimated, the rest may fit a unit by chance, as many do.
 MOST_ESTIMATED = 0.25
+#: The reason of a row that a person left out.
+REJECTED = "It was rejected in the viewer."
 
 _WORST_FIRST = ("failed", "doubtful", "ok", "rejected")
 
@@ -32,7 +39,7 @@ class Row:
         From the manifest.
     name : str
         The path of its files under the output folder, without a suffix.
-    quality, unit, angles_deg, notes
+    quality, unit, angles_deg, notes, method
         As on `Face`. A failed scan has quality 0 and none of the rest.
     landmarks_mm : Landmarks, optional
         The study's scheme, in millimetres along the scan's own axes. None if the scan failed or was rejected,
@@ -52,11 +59,12 @@ class Row:
     notes: tuple[str, ...] = ()
     landmarks_mm: Landmarks | None = None
     shape: Landmarks | None = None
+    method: str | None = None
 
     @classmethod
     def of(cls, face: Face, name: str, labels: Mapping[str, str], scheme: str) -> Self:
         """Make the row of a scan that was landmarked, judged on its own."""
-        marks = face.scheme(scheme)
+        marks = listed_points(face._result_for(scheme), scheme)
         in_mm = replace(marks, points=marks.points * face.mm_per_unit)
         row = cls(
             Path(face.source),
@@ -68,12 +76,15 @@ class Row:
             face.unit,
             face.angles_deg,
             face.notes,
+            method=face.method,
         )
         if face.rejected:
-            return replace(row, status="rejected", reason="It was rejected in the viewer.")
+            return replace(row, status="rejected", reason=REJECTED)
         row = replace(row, landmarks_mm=in_mm, shape=in_mm)
         if face.quality < LEAST_QUALITY:
             row = row.doubted(f"Its quality is below {LEAST_QUALITY}.")
+        if missed := np.isnan(marks.points[:, 0]).sum():
+            row = row.doubted(f"The method did not find {missed} of its {len(marks)} points.")
         if face.unit.basis == "estimated":
             row = row.unscaled("Its scale is only estimated, so its size is no measurement.")
         return row
@@ -85,6 +96,15 @@ class Row:
     def unscaled(self, reason: str) -> Self:
         """Return the row marked as doubtful, and without millimetres."""
         return replace(self.doubted(reason), landmarks_mm=None)
+
+
+def one_method(methods: Iterable[tuple[object, str | None]]) -> str | None:
+    """Return the method of all the named faces. Raise InputError if they differ, as figures would mix."""
+    examples = {method: name for name, method in methods}
+    if len(examples) > 1:
+        found = " and ".join(f"{name} by {method or 'the default'}" for method, name in examples.items())
+        raise InputError(f"Expected one method, received {found}. Give each method a folder of its own.")
+    return next(iter(examples), None)
 
 
 def judged(rows: Sequence[Row]) -> list[Row]:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from face3d.core.errors import InputError
-from face3d.core.schemes import SCHEMES, recipe_of
+from face3d.core.schemes import SCHEMES, adapted, check_scheme_of_method
 from face3d.core.units import Unit
 from face3d.io.landmarks.formats import Format, format_named
+from face3d.methods import checked_method
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Settings:
 
     Attributes
     ----------
-    texture, unit, model, face
+    texture, unit, model, face, method
         As for `face3d.landmark`. A manifest may give a scan its own unit and face.
     formats : sequence of str
         What to write for each scan besides JSON: "csv", "slicer", "fcsv", "pp", "tps", "morphologika",
@@ -36,10 +37,13 @@ class Settings:
     formats: Sequence[str] = ()
     scheme: str = "anatomical"
     include_inferred: bool = False
+    method: str | None = None
 
     def __post_init__(self) -> None:
         # A mistyped option is refused now, not once for each of a thousand scans.
-        recipe_of(self.scheme)
+        object.__setattr__(self, "method", checked_method(self.method))
+        if adapted(self.scheme) and self.method:
+            check_scheme_of_method(self.scheme, self.method, ())
         if self.unit is not None:
             Unit.given(self.unit)
         if self.face is not None and self.face < 0:
@@ -55,7 +59,9 @@ class Settings:
         scheme = self.scheme if self.scheme in SCHEMES else str(Path(self.scheme).absolute())
         plain = {"model": self.model and str(self.model), "formats": list(self.formats), "scheme": scheme}
         unit = self.unit if self.unit is None or isinstance(self.unit, str) else float(self.unit)
-        return vars(self) | plain | {"unit": unit, "face": None if self.face is None else int(self.face)}
+        options = vars(self) | plain | {"unit": unit, "face": None if self.face is None else int(self.face)}
+        # Version 1 of the files knows no method.
+        return {name: value for name, value in options.items() if name != "method" or value}
 
     @classmethod
     def from_options(cls, options: dict[str, Any], kept_in: Path) -> Self:

@@ -4,12 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from face3d.core.errors import InputError
 from face3d.core.result import Result
 from face3d.study import job
 from face3d.study.inheriting import with_inheritance
 from face3d.study.manifest import Manifest
 from face3d.study.record import Member, note_success, read_record
-from face3d.study.review import rewrite_tables, with_row
+from face3d.study.rereading import rewrite_tables, with_row
+from face3d.study.saving import method_warnings, update
 from face3d.study.settings import Settings
 from face3d.study.store import Store, open_stores
 from face3d.study.tables import table_paths
@@ -31,8 +33,15 @@ def landmark_single(scan: Path, output: Path, given: dict[str, Any], corrections
     members = {one.store.slot.name: one for one in record.members} if record else {}
     if member := members.get(store.slot.name):
         store = _as_in_study(store, member, given)
+    if record and (method := record.settings.method) != store.settings.method:
+        raise InputError(
+            f"{output} holds a study by {method or 'the default'}, which one scan by "
+            f"{store.settings.method or 'the default'} would not fit. "
+            "Choose another output, or run the whole study."
+        )
+    replaced = method_warnings([store])
     (store,), inherited = with_inheritance([store], output)
-    result, warnings = store.update(job.work(store.job(job.model_fingerprint(store.settings))))
+    result, warnings = update(store, job.work(store.job(job.model_fingerprint(store.settings))))
     paths = [store.path(), *(store.path(entry.suffix) for entry in store.settings.exports())]
     if record and member:
         note_success(store)
@@ -41,7 +50,7 @@ def landmark_single(scan: Path, output: Path, given: dict[str, Any], corrections
         warnings += problems
     elif record:
         warnings.append(f"The study's tables in {output} lack this scan. Run the whole study to add it.")
-    return Single(result, store.settings, paths, inherited + warnings)
+    return Single(result, store.settings, paths, replaced + inherited + warnings)
 
 
 def _as_in_study(store: Store, member: Member, given: dict[str, Any]) -> Store:

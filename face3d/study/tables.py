@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from face3d.core.schemes import recipe_of
 from face3d.io.landmarks import morphologika, seen_only, tps
 from face3d.io.landmarks.formats import FORMATS
 from face3d.io.landmarks.specimen import Specimen
 from face3d.io.sheets import csv_text, write_text
+from face3d.methods.gaps import listed_recipe
 from face3d.study.naming import TABLE_NAME
-from face3d.study.rows import Row
+from face3d.study.rows import Row, one_method
 from face3d.study.settings import Settings
 
 VERSION = 1
@@ -31,12 +31,14 @@ def table_paths(output: Path, settings: Settings) -> list[Path]:
 
 def write_tables(rows: Sequence[Row], output: Path, settings: Settings) -> list[str]:
     """Write every table, with the rows in the same order. Return a warning if sizes are left out."""
+    one_method([("the study", settings.method), *((row.scan, row.method) for row in rows if row.unit)])
+    rows = [replace(row, method=settings.method) for row in rows]
     as_csv, as_tps, *as_morphologika = table_paths(output, settings)
     write_text(as_csv, csv_text(_lines(rows, settings)))
     in_mm = [
         Specimen(row.landmarks_mm, row.name, "mm", labels=_labels(row)) for row in rows if row.landmarks_mm
     ]
-    shapes = [_without_size(row) for row in rows if row.shape]
+    shapes = [_without_size(row) for row in rows if row.shape and np.isfinite(row.shape.points).any()]
     unscaled = len(in_mm) < len(shapes) / 2
     specimens = [
         one if settings.include_inferred else replace(one, landmarks=seen_only(one.landmarks))
@@ -52,16 +54,17 @@ def write_tables(rows: Sequence[Row], output: Path, settings: Settings) -> list[
 def _without_size(row: Row) -> Specimen:
     """Centre a scan's points and bring them to centroid size 1, which nobody can take for millimetres."""
     assert row.shape
-    centred = row.shape.points - row.shape.points.mean(axis=0)
-    marks = replace(row.shape, points=centred / (np.linalg.norm(centred) or 1))
+    centred = row.shape.points - np.nanmean(row.shape.points, axis=0)
+    marks = replace(row.shape, points=centred / (np.linalg.norm(np.nan_to_num(centred)) or 1))
     return Specimen(marks, row.name, "none", labels=_labels(row) | {"coordinates": "shape-only"})
 
 
 def _labels(row: Row) -> dict[str, str]:
     """Return the manifest's labels under names that cannot be taken for face3d's own columns."""
-    ours = (*_VERDICT, *_FACTS, *_COUNTS, "notes", "format_version")
+    method = {"method": row.method} if row.method else {}
+    ours = (*_VERDICT, *method, *_FACTS, *_COUNTS, "notes", "format_version")
     labels = {f"manifest_{key}" if key in ours else key: value for key, value in row.labels.items()}
-    return labels | {"status": row.status, "quality": f"{row.quality:.3f}"}
+    return labels | method | {"status": row.status, "quality": f"{row.quality:.3f}"}
 
 
 def _lines(rows: Sequence[Row], settings: Settings) -> Iterator[list[object]]:
@@ -73,7 +76,9 @@ def _lines(rows: Sequence[Row], settings: Settings) -> Iterator[list[object]]:
         "notes",
     ]
     parts = ("x_mm", "y_mm", "z_mm", "sigma_mm", "seen")
-    point_columns = [f"{name}_{part}" for name in recipe_of(settings.scheme) for part in parts]
+    point_columns = [
+        f"{name}_{part}" for name in listed_recipe(settings.scheme, settings.method) for part in parts
+    ]
     yield [*columns, "format_version", *point_columns]
     for row in rows:
         cells = _cells(row)

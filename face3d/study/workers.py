@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from face3d.core.errors import Face3dError
+from face3d.core.errors import Face3dError, InputError
 
 
 class Failure(NamedTuple):
@@ -70,6 +70,13 @@ def _attempt(function: Callable[[Any], Any], index: int, job: Any) -> tuple[int,
         return index, Failure(str(error))
     except Exception as error:  # noqa: BLE001 (even a bug that one scan meets must not end the study)
         return index, Failure(f"unexpected {error!r}. Run this scan alone to see where.")
+
+
+def worker_count(jobs: int | None) -> int:
+    """Return the number of processes that a user asked for, or else one for each core."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"Expected at least 1 job, received {jobs}.")
+    return jobs or joblib.cpu_count()
 
 
 @contextmanager

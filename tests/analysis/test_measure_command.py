@@ -168,7 +168,12 @@ def test_corrections_drive_the_measurements_and_a_broken_scan_stops_nothing(lab,
     broken, good = face3d.measure_study(tmp_path, dense=True).scans
     assert broken.row.status == "failed" and "mandible_width" in good.measurements
     assert good.measurements["nose_width"] == pytest.approx(face.measurements()["nose_width"] + 3, abs=0.1)
+    face3d.register(face3d.load_face(tmp_path / "out/p0.json")).save(tmp_path / "dense/p0.registration.npz")
     shutil.copy(lab / "p1.ply", scan)
+    for named in ("dense", "dense/p0.registration.npz"):  # A saved registration needs no scan.
+        assert face3d.measure_study(tmp_path / named).scans[0].measurements == pytest.approx(
+            good.measurements
+        )
     said = run("measure", tmp_path / "out/p0.json", "--dense")
     assert said.exit_code == 1 and "gone or has changed" in said.output
 

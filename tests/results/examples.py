@@ -1,6 +1,7 @@
 """Made-up results. The files and the facade do not care whether the points form a face."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from face3d import Face, Landmarks
 from face3d.core.names import MODEL_POINTS
 from face3d.core.result import Result
 from face3d.core.units import Unit
+from face3d.methods.gaps import defined_by
 
 UNSEEN = ("brow_inner_r", "gnathion")
 MM = Unit("mm", 1.0, "recognised")
@@ -29,6 +31,12 @@ def example_face(points=None, sigma_mm=1.0, unseen=UNSEEN, **fields):
         np.zeros(count, bool),
     )
     return Face(Result(landmarks, **{"pose": np.eye(4), "unit": MM, "confidence": 0.98} | fields))
+
+
+def by_method(face, method, lost=()):
+    """The face as a published method would give it, if that found all of its points but the `lost`."""
+    landmarks = face.result.landmarks.picked([name for name in defined_by(method) if name not in lost])
+    return Face(replace(face.result, landmarks=landmarks, method=method))
 
 
 def edit_markups(path, **moves):

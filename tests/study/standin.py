@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from results.examples import example_face, example_points
+from results.examples import by_method, example_face, example_points
 
 from face3d import NoFaceError, SeveralFacesError
 from face3d.core.units import Unit
@@ -50,7 +50,8 @@ def _landmark(scan, settings):
     else:
         unit = Unit("mm", 1.0, "recognised") if size > 1 else Unit("m", 1000.0, "recognised")
     points = scan.vertices + 300 * (settings.face or 0) + 0.5 * (not settings.texture)
-    return example_face(points, 5.0 if stem == "poor" else 1.0, unit=unit, notes=scan.notes).result
+    face = example_face(points, 5.0 if stem == "poor" else 1.0, unit=unit, notes=scan.notes)
+    return by_method(face, settings.method, lost=stem.split("-")).result if settings.method else face.result
 
 
 def work(task):

@@ -119,6 +119,15 @@ def test_help_imports_nothing_heavy():
     assert "typer" in ran.stderr and "numpy" not in ran.stderr
 
 
+def test_one_scan_imports_nothing_that_only_studies_and_pictures_need():
+    script = "import sys, face3d.study.single, face3d.cli.face_table; print(*sys.modules)"
+    modules = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert "face3d.face" in modules.split()
+    assert not {"joblib", "matplotlib", "trimesh", "rich", "face3d.pictures"} & set(modules.split())
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

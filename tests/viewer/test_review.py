@@ -12,6 +12,7 @@ from PIL import Image
 
 import face3d
 from face3d.cli import main
+from face3d.report import write_report
 from face3d.study import job
 
 
@@ -80,6 +81,30 @@ def test_changes_reach_tables_and_exports_and_outlive_reruns(study, twins, monke
     assert not face3d.measure_study("out/infant.json").scans[0].measurements
 
 
+def test_a_scan_without_landmarks_is_rejected_until_it_changes_or_is_taken_back(study):
+    def mark(rejected):
+        with face3d.open_review("out/twins.json" if Path("out/twins.json").exists() else "out") as review:
+            case = next(case for case in map(review.open, range(len(review))) if case.name == "twins")
+            case.reject(rejected)
+            assert case.rejected == rejected
+        return table()["twins"]["status"]
+
+    assert [mark(True), mark(False), mark(True)] == ["rejected", "failed", "rejected"]
+    assert not rerun().failed and table()["twins"]["status"] == "rejected"
+    assert write_report("out", pictures=False).rows[-1].status == "rejected"
+    assert face3d.measure_study("out").scans[-1].row.status == "rejected"
+    content = Path("scans/twins.ply").read_bytes()
+    Path("scans/twins.ply").write_text("ply")
+    assert len(rerun().failed) == 1
+    Path("scans/twins.ply").write_bytes(content)
+    rerun(face=0)
+    assert face3d.load_face("out/twins.json").rejected and mark(False) != "rejected"
+    assert "rejected" not in [row.status for row in rerun(face=0).rows]
+    Path("out/.face3d/rejected.json").write_text("[]")
+    with pytest.raises(face3d.InputError, match="list of rejected scans"):
+        rerun()
+
+
 def test_undo_goes_back_through_every_kind_of_change(study):
     review = adult()
     case = review.open(0)
@@ -138,7 +163,9 @@ def test_old_points_are_not_shown_on_a_changed_scan(study):
 def test_guards(study):
     review = face3d.open_review("out")
     with pytest.raises(face3d.InputError, match="has no landmarks"):
-        review.open(0).reject()
+        review.open(0).mark_missing("nasion")
+    with pytest.raises(face3d.InputError, match="in no study"):
+        face3d.open_review("scans/twins.ply", "elsewhere").open(0).reject()
     with pytest.raises(face3d.InputError, match="three finite coordinates"):
         review.open(1).move("nasion", [0, np.nan, 0])
     with pytest.raises(face3d.InputError, match="received 'nose'"):
@@ -168,11 +195,25 @@ def test_references_are_matched_by_name(study, samples):
     Path("lab.csv").write_text("name,x,y,z\nmole,0,0,0\n")
     for path, message in [
         ("lab.csv", "names such as"),
-        ("scans", "no landmark file"),
+        ("scans", "found none in"),
         ("none", "no such file"),
     ]:
         with pytest.raises(face3d.InputError, match=message):
             face3d.References(path).pairs(case)
+
+
+def test_a_reference_goes_to_the_scan_that_evaluate_gives_it_to(study):
+    for visit in ("v1", "v2"):
+        Path("visits", visit).mkdir(parents=True)
+        shutil.copy("scans/adult.ply", Path("visits", visit))
+    Path("raters/v2").mkdir(parents=True)
+    Path("raters/v2/adult_landmarks.csv").write_text("name,x,y,z\nnasion,1,2,3\n")
+    review, references = face3d.open_review("visits", "both"), face3d.References("raters")
+    cases = {case.name: case for case in map(review.open, range(2))}
+    assert references.pairs(cases["v2/adult"])[0]["nasion"].tolist() == [1, 2, 3]
+    with pytest.raises(face3d.InputError, match="no landmarks named like v1/adult"):
+        references.pairs(cases["v1/adult"])
+    assert [case.scan for case in face3d.evaluate("both", "raters").cases] == [Path("visits/v2/adult.ply")]
 
 
 @pytest.mark.parametrize("order", [[0, 1, 2], [1, 0, 2]])

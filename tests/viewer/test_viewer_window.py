@@ -21,6 +21,7 @@ from virtual_screen import (
 )
 
 import face3d
+from face3d.core.names import ANATOMICAL
 
 pytestmark = pytest.mark.skipif(not AVAILABLE, reason="needs Open3D, Xvfb and xdotool")
 
@@ -50,7 +51,7 @@ def shows_face(pixels):
 
 def select(user, name):
     """Click a landmark in the list, and return where its ring appears."""
-    y = 45 + 19 * face3d.Face.names.index(name)
+    y = 45 + 19 * ANATOMICAL.index(name)
     user.click((100, y))
     return middle(user.until(lambda p: where(p[y, 180], CHOSEN) and count(p, ACCENT) > 30, name), ACCENT)
 

@@ -47,7 +47,7 @@ class Inspector(App):
 
     def commands(self) -> list[Command]:
         """Return the commands that suit the case."""
-        rejected = self._case.face and self._case.face.rejected
+        fit = [] if self._case.method else [Command(("F",), "Fit from 3 clicks", self._start_fit)]
         steps = [
             Command(("Left",), "Previous scan", partial(self._step, -1)),
             Command(("Right",), "Next scan", partial(self._step, 1)),
@@ -55,8 +55,8 @@ class Inspector(App):
         return [
             Command(("U", "Ctrl+Z"), "Undo", self._undo),
             Command(("M", "Delete"), "Mark missing", self._mark_missing),
-            Command(("X",), "Accept scan" if rejected else "Reject scan", self._reject),
-            Command(("F",), "Fit from 3 clicks", self._start_fit),
+            Command(("X",), "Accept scan" if self._case.rejected else "Reject scan", self._reject),
+            *fit,
             Command(("Esc",), "Cancel", self._cancel),
             Command(("S", "Ctrl+S"), "Save", self._save),
             Command(("V",), "Next view", lambda: self._look(next(self._views))),
@@ -79,6 +79,7 @@ class Inspector(App):
         if face:
             facts = [f"quality {face.quality:.2f}", f"{sum(face.visible.values())} of {len(face.names)} seen"]
             facts.append(f"unit {face.unit}")
+        facts += [f"method {case.method}"] if case.method else []
         facts += [f"{key} {value}" for key, value in case.labels.items() if value]
         place = f"{self._index + 1} of {len(self._review)}" if len(self._review) > 1 else ""
         return case.name, place, "  ·  ".join(facts)
@@ -107,7 +108,7 @@ class Inspector(App):
             self._sight.draw(overlay, self._naming, self._selected, self._hovered)
         for click in self._clicks or ():
             marks.draw_mark(overlay, self.orbit.to_screen(click), "seen", theme.ACCENT, 1.4)
-        if self._case.face and self._case.face.rejected:
+        if self._case.rejected:
             stamp = theme.tag("  REJECTED  ", 2 * overlay.scale, theme.EDGE, theme.WARNING)
             overlay.picture((self.stage.x + 14, self.stage.y + 14), stamp)
 
@@ -142,7 +143,7 @@ class Inspector(App):
         self._selected = self._hovered = self._clicks = None
         self.say(_HOW if self._case.face else "")
         self._build_scene()
-        if self._case.source and not self._case.face:
+        if self._case.source and not (self._case.face or self._case.method or self._case.rejected):
             self._start_fit()
 
     def _build_scene(self) -> None:
@@ -230,7 +231,7 @@ class Inspector(App):
         self._edited(f"Marked {name} as missing.")
 
     def _reject(self) -> None:
-        rejected = not (self._case.face and self._case.face.rejected)
+        rejected = not self._case.rejected
         self._case.reject(rejected)
         self._edited(
             "Rejected: the study's figures leave this scan out." if rejected else "Back in the study."

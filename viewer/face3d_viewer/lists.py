@@ -33,7 +33,7 @@ def landmarks(
     select: Callable[[str], None],
 ) -> list[Mark]:
     """List the landmarks with their expected errors, or their errors against a reference, and then a key."""
-    points = face.scheme("anatomical")
+    points = face.result.shown
     kinds, colors, drawn = marks.kinds_of(points), marks.colors_of(points), []
     panel.heading(20, "Landmarks", "" if errors_mm else "expected error, mm")
     if errors_mm:

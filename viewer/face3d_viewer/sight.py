@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import face3d
+from face3d.pictures import framed_points
 from face3d_viewer import marks, theme
 from face3d_viewer.layers import Layer, Layers
 from face3d_viewer.orbit import Orbit
@@ -75,7 +76,7 @@ class Sight:
         """Return the (3,) middle of the face in the scene, and the height that shows all of it."""
         if self.case.face is None:
             return np.zeros(3), 320.0
-        points = self.subject.in_scene(self.case.face.points)
+        points = self.subject.in_scene(framed_points(self.case.face.result))
         size = float(np.linalg.norm(points - points.mean(axis=0), axis=1).mean())
         return points.mean(axis=0) + size * np.array([0, -0.12, -0.45]), 5.0 * size
 
@@ -90,7 +91,7 @@ class Sight:
         """Draw the points and their labels."""
         labelled = [*self._draw_references(overlay), *self._draw_noses(overlay)]
         if self.case.face:
-            landmarks = self.case.face.scheme("anatomical")
+            landmarks = self.case.face.result.shown
             points = self.subject.in_scene(landmarks.points)
             hidden = self.subject.hides(points, overlay.orbit)
             self._in_sight = {}

@@ -12,13 +12,14 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
-from face3d.core.schemes import SCHEMES, Scheme, in_scheme, recipe_of, result_in_scheme
+from face3d.core.schemes import SCHEMES, Scheme, in_scheme, parts_of, recipe_of
 from face3d.io.landmarks import native
 from face3d.io.landmarks.formats import WRITTEN, format_of
-from face3d.io.landmarks.native import Saved
+from face3d.io.landmarks.saved import Saved
 from face3d.io.landmarks.slicer_space import SlicerSpace
 from face3d.io.landmarks.specimen import Specimen
 from face3d.io.sheets import read_text, write_text
+from face3d.methods.gaps import listed_points
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ def read_specimens(
         )
     if scheme is not None and format_of(Path(path)) is None:
         result = load(Path(path)).result
-        return [Specimen(result_in_scheme(result, scheme), result.source)]
+        return [Specimen(listed_points(result, scheme), result.source)]
     specimens = read_in_space(Path(path), SlicerSpace() if scan is None else SlicerSpace.of(Path(scan)))
     if scheme is None:
         return specimens
@@ -82,7 +83,7 @@ def read_specimens(
 
 def _named(landmarks: Landmarks, scheme: Scheme, path: Path) -> Landmarks:
     recipe = recipe_of(scheme)
-    if scheme in SCHEMES and all(part in landmarks.names for parts in recipe.values() for part in parts):
+    if scheme in SCHEMES and set(parts_of(recipe)) <= set(landmarks.names):
         return in_scheme(landmarks, scheme)
     if set(recipe) <= set(landmarks.names):
         return landmarks.combined({name: (name,) for name in recipe})
@@ -138,7 +139,12 @@ def save(
     if entry is None or entry.encode is None:
         return write_text(path, native.encode(saved, scheme))
     result = saved.result
-    landmarks = result_in_scheme(result, scheme)
+    landmarks = listed_points(result, scheme)
+    if not entry.marks_unseen and np.isnan(landmarks.points).any():
+        raise InputError(
+            f"{path}: {entry.suffix} cannot mark the points that {result.method} did not find. "
+            "Choose another format."
+        )
     if not (include_inferred or entry.marks_unseen or landmarks.visible.all()):
         raise InputError(
             f"{path}: {entry.suffix} cannot mark the {np.sum(~landmarks.visible)} points that were not seen. "

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
-from face3d.core.names import INDEX
-from face3d.core.schemes import SCHEMES, Recipe, Scheme, recipe_of
+from face3d.core.result import Result
+from face3d.core.schemes import SCHEMES, Recipe, Scheme, parts_of
 from face3d.io import files
 from face3d.io.landmarks import read_in_space
-from face3d.io.landmarks.native import Imported, Saved
+from face3d.io.landmarks.saved import Imported, Saved
 from face3d.io.landmarks.specimen import MISSING
+from face3d.methods.gaps import defined_by, listed_recipe, whole_face
 
 #: A smaller move is a file's rounding.
 LEAST_MOVE_MM = 0.01
@@ -35,7 +37,9 @@ def corrected(
     """
     own, keyed = saved.result.own, {_key(path, folder): path for path in paths}
     if scheme in SCHEMES or own is None:
-        return _corrected(saved, keyed, {name: (name,) for name in INDEX} | recipe_of(scheme))
+        method = saved.result.method
+        recipe = {name: (name,) for name in defined_by(method)} | listed_recipe(scheme, method)
+        return _corrected(saved, keyed, recipe)
     names = own.landmarks.names
     earlier = tuple(state for state in own.earlier if state.names == names)
     before = replace(saved, result=replace(saved.result, landmarks=own.landmarks), earlier=earlier)
@@ -81,7 +85,11 @@ def edits_in(landmarks: Landmarks) -> Edits:
 
 
 def with_edits(landmarks: Landmarks, edits: Edits) -> Landmarks:
-    """Return the points, with the edited ones marked as corrected."""
+    """Return the points, with the edited ones marked as corrected. One that was lacking is added."""
+    added = [
+        name for name, point in edits.items() if name not in landmarks.names and np.isfinite(point).all()
+    ]
+    landmarks = landmarks.picked([*landmarks.names, *added])
     edited = np.array([name in edits for name in landmarks.names])
     points = np.array([edits.get(name, landmarks[name]) for name in landmarks.names])
     placed = edited & ~np.isnan(points).any(axis=1)
@@ -99,15 +107,19 @@ def with_edits(landmarks: Landmarks, edits: Edits) -> Landmarks:
 def _edits(saved: Saved, path: Path, recipe: Recipe, last: Imported | None) -> tuple[Edits, Imported]:
     points = _known_points(saved, path, set(recipe))
     recipe = {name: recipe[name] for name in points}
-    states = [state.combined(recipe) for state in (saved.result.landmarks, *saved.earlier)]
+    states = [
+        state.picked(parts_of(recipe)).combined(recipe) for state in (saved.result.landmarks, *saved.earlier)
+    ]
     mm_per_unit = saved.result.unit.mm_per_unit
-    _check_belongs(path, np.array(list(points.values())), states[0].points, mm_per_unit)
+    _check_belongs(path, np.array(list(points.values())), saved.result, recipe)
     edits, edited = {}, dict(last.points) if last else {}
     for index, (name, point) in enumerate(points.items()):
         # A point that has moved since this file was last read is an edit, even if it is back at an old place.
         moved = name in edited and not _same(point, np.array(edited[name] or MISSING), mm_per_unit)
         exported = [_is_as_exported(point, state, index, mm_per_unit) for state in states]
-        if not moved and any(exported):
+        # A point that another method left out says nothing of why it is unset now.
+        held = [not np.isnan(state.points[index]).any() for state in states[1:]]
+        if not moved and (exported[0] or any(compress(exported[1:], held))):
             continue
         edited[name] = None if np.isnan(point).any() else point.tolist()
         if exported[0]:
@@ -127,21 +139,33 @@ def _known_points(saved: Saved, path: Path, known: set[str]) -> Edits:
             if name in known and len(point) == 3:
                 points[name] = point
     if not points:
+        example = saved.result.names[0] if saved.result.method else "pronasale"
         raise InputError(
-            f"{path}: expected 3D points with face3d's names, such as pronasale, but it has none. "
+            f"{path}: expected 3D points with face3d's names, such as {example}, but it has none. "
             "Give the scheme that it was exported in."
         )
     return points
 
 
-def apart_mm(theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> float:
-    """Return the median distance between two sets of (K, 3) points, leaving out any that are NaN."""
+def is_same_face(one: Result, other: Result) -> bool:
+    """Tell whether two results for one scan show the same face in it."""
+    points = whole_face(one).points, whole_face(other).points
+    return _apart_mm(*points, other.unit.mm_per_unit) <= FARTHEST_MM
+
+
+def _apart_mm(theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> float:
+    """Return the median distance between two sets of (K, 3) points, of those that neither has as NaN."""
     distances = np.linalg.norm(theirs - ours, axis=1)
-    return 0.0 if np.isnan(distances).all() else float(np.nanmedian(distances)) * mm_per_unit
+    return np.nan if np.isnan(distances).all() else float(np.nanmedian(distances)) * mm_per_unit
 
 
-def _check_belongs(path: Path, theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> None:
-    if (median := apart_mm(theirs, ours, mm_per_unit)) > FARTHEST_MM:
+def _check_belongs(path: Path, theirs: np.ndarray, result: Result, recipe: Recipe) -> None:
+    # A method's few points may all be wrong, so a file may lie on the face that it was given instead.
+    places = (
+        marks.picked(parts_of(recipe)).combined(recipe) for marks in (result.landmarks, whole_face(result))
+    )
+    medians = [_apart_mm(theirs, ours.points, result.unit.mm_per_unit) for ours in places]
+    if (median := np.fmin(*medians)) > FARTHEST_MM:
         raise InputError(
             f"{path}: expected points within {FARTHEST_MM:.0f} mm of the result, received a median of "
             f"{median:.0f} mm. Check that it belongs to this scan, unmoved and in the same unit."

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
@@ -12,89 +12,31 @@ from face3d.core.adapted import OwnPoints
 from face3d.core.landmarks import Landmarks
 from face3d.core.names import MODEL_POINTS
 from face3d.core.result import Result
-from face3d.core.schemes import SCHEMES, Scheme, result_in_scheme
+from face3d.core.schemes import SCHEMES, Scheme
 from face3d.core.units import Unit
+from face3d.io.landmarks.saved import Imported, Origin, Saved
 from face3d.io.landmarks.slicer_space import SlicerSpace
 from face3d.io.landmarks.specimen import number
+from face3d.methods import METHODS
+from face3d.methods.gaps import listed_points
 
-FORMAT, VERSION = "face3d-landmarks", 1
+FORMAT = "face3d-landmarks"
+#: A result of face3d's own has all of the model's points. A published method's lists those it has.
+VERSION, METHOD_VERSION = 1, 2
 
 _UNIT_FIELDS = get_type_hints(Unit)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a result was made from, by which a batch knows whether to make it again.
-
-    Attributes
-    ----------
-    scan_path : str
-        From the folder of the JSON file, so that the two can move together.
-    scan_checksum : str
-        Of the scan's file.
-    inputs_checksum : str
-        Of the scan, its textures, the options, the model and face3d's version.
-    options : dict
-        The run's, so that a correction can be exported as the result was.
-    clicks : list of [x, y, z]
-        The three places from which a person started the fit, if they did.
-    """
-
-    scan_path: str
-    scan_checksum: str
-    inputs_checksum: str
-    options: dict[str, Any] = field(default_factory=dict)
-    clicks: list[list[float]] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Imported:
-    """A file of corrections as it was when last read.
-
-    Attributes
-    ----------
-    checksum : str
-    points : dict of str to [x, y, z] or None
-        Those that a person has edited in it, by its own names. None for one that is unset.
-    """
-
-    checksum: str
-    points: dict[str, list[float] | None]
-
-
-@dataclass(frozen=True, eq=False)
-class Saved:
-    """A result with what its file says besides.
-
-    Attributes
-    ----------
-    result : Result
-    space : SlicerSpace
-        The scan's, so that Slicer files can be made when the scan is out of reach.
-    origin : Origin, optional
-    earlier : tuple of Landmarks
-        Where the points were before each new run or correction. They tell, in a file exported at that time
-        and edited later, which points a person moved.
-    imported : dict of str to Imported
-        By each file's path. They tell a point that was moved back from one that was never moved.
-    """
-
-    result: Result
-    space: SlicerSpace
-    origin: Origin | None = None
-    earlier: tuple[Landmarks, ...] = ()
-    imported: dict[str, Imported] = field(default_factory=dict)
 
 
 def encode(saved: Saved, scheme: Scheme = "anatomical") -> str:
     """Return the JSON, with the points of `scheme` first and the rest of the model's after them."""
     result = saved.result
-    chosen = _entries(result_in_scheme(result, scheme))
+    chosen = _entries(listed_points(result, scheme))
     # A lab's point may share a name with one of the model's, and yet be another point.
     shown = chosen if scheme in SCHEMES else {}
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": METHOD_VERSION if result.method else VERSION,
+        **({"method": result.method, "names": result.landmarks.names} if result.method else {}),
         "source": result.source,
         "coordinates": result.coordinates,
         "unit": asdict(result.unit) | {"mm_per_unit": float(result.unit.mm_per_unit)},
@@ -104,7 +46,7 @@ def encode(saved: Saved, scheme: Scheme = "anatomical") -> str:
         "time_s": None if result.time_s is None else float(result.time_s),
         "id": None if result.id is None else int(result.id),
         "pose": result.pose.tolist(),
-        "scheme": scheme if shown else f"file {Path(scheme).name}",
+        "scheme": scheme if scheme in SCHEMES else f"file {Path(scheme).name}",
         "landmarks": chosen,
         "other_points": {k: v for k, v in _entries(result.landmarks).items() if k not in shown},
         "slicer_space": saved.space._asdict(),
@@ -117,13 +59,14 @@ def encode(saved: Saved, scheme: Scheme = "anatomical") -> str:
         document["own"] = {
             "basis": own.basis,
             "points": _entries(own.landmarks) if shown else None,
-            "earlier": [{"names": e.names} | _state(e) for e in own.earlier],
+            "earlier": list(map(_state, own.earlier)),
         }
     return _layout(document, levels=2) + "\n"
 
 
 def _state(marks: Landmarks) -> dict[str, Any]:
-    return {"points": marks.points.tolist(), "visible": marks.visible.tolist()}
+    names = {} if marks.names == MODEL_POINTS else {"names": marks.names}
+    return names | {"points": marks.points.tolist(), "visible": marks.visible.tolist()}
 
 
 def _entries(marks: Landmarks) -> dict[str, dict[str, Any]]:
@@ -137,6 +80,7 @@ def _entries(marks: Landmarks) -> dict[str, dict[str, Any]]:
             "corrected": bool(marks.corrected[index]),
         }
         for index, name in enumerate(marks.names)
+        if not np.isnan(marks.points[index]).any()
     }
 
 
@@ -156,13 +100,10 @@ def decode(text: str) -> Saved:
     document = json.loads(text)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError("it is JSON of another kind (face3d.read_landmarks reads other tools' files)")
-    if document["version"] != VERSION:
-        raise ValueError(
-            f"its version is {document['version']!r:.20}, not {VERSION}; a newer face3d may read it"
-        )
+    method, names = _method_and_names(document)
     time_s, person = document["time_s"], document["id"]
     result = Result(
-        _landmarks(document["landmarks"] | document["other_points"], MODEL_POINTS),
+        _landmarks(document["landmarks"] | document["other_points"], names),
         _finite(document["pose"], (4, 4), "pose"),
         _unit(document["unit"]),
         float(_finite(document["confidence"], (), "confidence")),
@@ -173,11 +114,25 @@ def decode(text: str) -> Saved:
         None if person is None else int(person),
         _own(document),
         bool(document.get("rejected")),
+        method,
     )
     space = SlicerSpace(str(document["slicer_space"]["system"]), float(document["slicer_space"]["scale"]))
     origin = document["origin"] and _origin(document["origin"])
     imported = {path: _imported(entry) for path, entry in document.get("imported", {}).items()}
     return Saved(result, space, origin or None, tuple(map(_earlier, document["earlier"])), imported)
+
+
+def _method_and_names(document: dict[str, Any]) -> tuple[str | None, tuple[str, ...]]:
+    if (version := document["version"]) == VERSION:
+        return None, MODEL_POINTS
+    if version != METHOD_VERSION:
+        raise ValueError(f"its version, {version!r:.20}, is unknown; a newer face3d may read it")
+    method, names = document["method"], tuple(document["names"])
+    if method not in METHODS:
+        raise ValueError(f"its method, {method!r:.40}, is unknown; a newer face3d may read it")
+    if not 0 < len(names) == len(set(names) & set(MODEL_POINTS)):
+        raise ValueError("its names must be some of face3d's points, each once")
+    return method, names
 
 
 def _imported(entry: dict[str, Any]) -> Imported:
