@@ -1,0 +1,84 @@
+"""Conde's spin images, classified by support vector machines.
+
+Conde, Rodríguez-Aragón and Cabello, "Automatic 3D face feature points extraction with spin images", 2006.
+The areas of highest mean curvature are the candidates. One machine knows the nose tip's spin image, and
+another that of an inner eye corner. Nothing is known of where they lie on a face.
+
+Departures: the machines' kernels rest on a few centres. The two eye corners are the best pair that lie about
+as far apart as eye corners do, and their sides follow from how they lie to the nose.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from face3d.core.names import both_sides
+from face3d.methods.learners.arrays import nested, part
+from face3d.methods.learners.svm import fit_svm, svm_scores
+from face3d.methods.relief.experts import kind, some
+from face3d.methods.relief.layout import columns
+from face3d.methods.relief.peaks import candidates, summit
+from face3d.methods.relief.surface import Relief
+from face3d.methods.views import Sample, View
+
+NAMES = ("pronasale", *both_sides("endocanthion"))
+VIEW = "as_seen"
+NEEDS_COLOR = False
+
+_CURVATURE_RADIUS_MM, _SPIN_RADIUS_MM = 10.0, 32.0
+_SPACING_MM = 2.0
+_CURVED_SHARE = 0.12
+_BULGE = {"pronasale": 1, "endocanthion": -1}
+_EYES_APART_MM = (22.0, 48.0)
+_SHARPNESS = 3.0  # log odds for each unit of a machine's score
+
+
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Train each machine on the curved points that lie on its landmark, against other curved points."""
+    rows: dict[str, list[np.ndarray]] = {one: [] for one in _BULGE}
+    labels: dict[str, list[bool]] = {one: [] for one in _BULGE}
+    for sample, relief in some(samples, 150, rng):
+        for one, points in _curved_areas(relief, 2 * _SPACING_MM).items():
+            targets = sample.points[columns([name for name in NAMES if kind(name) == one])]
+            on = np.vstack([targets, relief.points[relief.nearest(targets)]])
+            distances = np.linalg.norm(points[:, None] - targets, axis=2).min(axis=1)
+            off = points[distances > 5][
+                np.argsort((rng.exponential(size=len(points)) * distances)[distances > 5])[:40]
+            ]
+            rows[one].append(relief.spin_images(np.vstack([on, off]), _SPIN_RADIUS_MM))
+            labels[one] += [True] * len(on) + [False] * len(off)
+    return nested(**{one: fit_svm(np.vstack(rows[one]), np.array(labels[one]), rng, 128) for one in _BULGE})
+
+
+def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+    """Return the (3, 3) landmarks in the view's frame, or None if no spin image is a nose tip's."""
+    if (relief := Relief(view)).is_blank:
+        return None
+    areas = _curved_areas(relief, _SPACING_MM)
+    scores = {one: _classify(relief, points, model, one) for one, points in areas.items()}
+    if scores["pronasale"].max() < -_SHARPNESS:
+        return None
+    tip = summit(areas["pronasale"], scores["pronasale"])
+    return np.array([tip, *_eye_corners(areas["endocanthion"], scores["endocanthion"], tip)])
+
+
+def _curved_areas(relief: Relief, spacing: float) -> dict[str, np.ndarray]:
+    """Return the (M, 3) most convex points for the nose, and the most concave for the eyes."""
+    points = relief.samples(spacing)
+    mean, count = relief.curvature(points, _CURVATURE_RADIUS_MM).mean, int(_CURVED_SHARE * len(points)) + 1
+    return {one: points[np.argsort(-bulge * mean)[:count]] for one, bulge in _BULGE.items()}
+
+
+def _classify(relief: Relief, points: np.ndarray, model: dict[str, np.ndarray], one: str) -> np.ndarray:
+    return _SHARPNESS * svm_scores(part(model, one), relief.spin_images(points, _SPIN_RADIUS_MM))
+
+
+def _eye_corners(points: np.ndarray, scores: np.ndarray, tip: np.ndarray) -> np.ndarray:
+    """Return the (2, 3) right and left corner, or NaN if no two candidates make a pair."""
+    found, odds = candidates(points, scores, 8, 8.0)
+    apart = np.linalg.norm(found[:, None] - found, axis=2)
+    right_then_left = np.cross(found - tip, found[:, None] - tip)[..., 2] > 0
+    paired = right_then_left & (apart > _EYES_APART_MM[0]) & (apart < _EYES_APART_MM[1])
+    if not paired.any():
+        return np.full((2, 3), np.nan)
+    return found[list(divmod(np.argmax(np.where(paired, odds[:, None] + odds, -np.inf)), len(found)))]

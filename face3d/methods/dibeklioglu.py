@@ -1,0 +1,98 @@
+"""Dibeklioğlu's difference of Gaussian and mean curvature, and its region of interest.
+
+Dibeklioğlu, Salah and Akarun, "3D facial landmarking under expression, pose and occlusion variations", 2008.
+The difference image is thresholded, a circle embraces the components that are left, and its high peak inside
+is the nose tip, in any pose. Mixtures of factor analysers on patches of that image find the m7 points.
+
+Departures: both curvatures are made free of units by the radius of their fit. The two highest peaks are each
+tried at seven yaws, with the image turned to the front, and a Gaussian model of the seven points chooses
+among them and infers the points that are hidden.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from face3d.core.names import both_sides
+from face3d.core.transform import apply
+from face3d.methods.experts.classifiers import factor_analysers
+from face3d.methods.learners.arrays import nested, part
+from face3d.methods.relief.arranging import best_posed, regions
+from face3d.methods.relief.experts import kind, lessons, some
+from face3d.methods.relief.layout import Layout, fit_layout, view_to_head
+from face3d.methods.relief.peaks import Candidates, peaks
+from face3d.methods.relief.surface import Relief
+from face3d.methods.relief.turning import facing, front_image, patches
+from face3d.methods.store import Arrays
+from face3d.methods.views import Sample, View
+
+NAMES = ("pronasale", *both_sides("endocanthion", "exocanthion", "cheilion"))
+VIEW = "as_seen"
+NEEDS_COLOR = False
+
+_NOSE_RADIUS_MM, _PATCH_RADIUS_MM = 13.0, 7.0
+_SPACING_MM = 2.0
+_THRESHOLD = 0.4
+_TIPS, _YAWS = 2, (0, -25, 25, -50, 50, -75, 75)
+_MIXTURES = factor_analysers(components=3, factors=8)
+_TRUST = 0.3  # neighbouring pixels repeat each other, which a mixture takes for new evidence
+
+
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
+    """Learn a mixture of the patches on each landmark, one of those around it, and the layout."""
+
+    def describe(sample: Sample, relief: Relief, at: np.ndarray) -> np.ndarray:
+        pose, points = view_to_head(sample), relief.samples(_SPACING_MM)
+        image = front_image(apply(pose, points), _difference(relief, points, _PATCH_RADIUS_MM))
+        return patches(image, apply(pose, relief.points[at]))
+
+    taught = lessons(some(samples, 200, rng), NAMES, describe, rng)
+    mixtures = {one: _MIXTURES.fit(*lesson, rng) for one, lesson in taught.items()}
+    return nested(**mixtures) | fit_layout(samples, NAMES)
+
+
+def locate(view: View, model: Arrays) -> np.ndarray | None:
+    """Return the (7, 3) landmarks in the view's frame, or None if no peak is a nose tip."""
+    if (relief := Relief(view)).is_blank:
+        return None
+    layout, points = Layout.of(model).loosened(3.0, 0.2), relief.samples(_SPACING_MM)
+    difference = _difference(relief, points, _PATCH_RADIUS_MM)
+    poses = [facing(yaw, tip) for tip in _nose_tips(relief) for yaw in _YAWS]
+    return best_posed(
+        layout, poses, [_fields(apply(pose, points), difference, layout, model) for pose in poses]
+    )
+
+
+def _difference(relief: Relief, at: np.ndarray, radius: float) -> np.ndarray:
+    """Return K - H at (M, 3) places, squashed. As in the paper, H is negative where the surface bulges."""
+    shape = relief.curvature(at, radius)
+    return np.arcsinh(shape.gaussian * radius**2 + shape.mean * radius)
+
+
+def _nose_tips(relief: Relief) -> np.ndarray:
+    """Return the (up to 2, 3) highest peaks of the difference inside the region of interest."""
+    points = relief.samples(_SPACING_MM)
+    difference = _difference(relief, points, _NOSE_RADIUS_MM)
+    columns, rows = relief.view.relief.window.pixels(points).round().astype(int).T
+    high = np.zeros(relief.inside.shape, np.uint8)
+    high[rows, columns] = difference > _THRESHOLD
+    # Closing joins the samples up; opening then drops specks, and streaks along the rim.
+    high = cv2.morphologyEx(high, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    high = cv2.morphologyEx(high, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    if not high.any():
+        return np.zeros((0, 3))
+    (column, row), radius = cv2.minEnclosingCircle(np.argwhere(high)[:, ::-1].astype(np.float32))
+    inside = (np.hypot(columns - column, rows - row) <= radius) & (high[rows, columns] > 0)
+    return points[peaks(points, np.where(inside, difference, -np.inf), _TIPS, 20.0)]
+
+
+def _fields(
+    points: np.ndarray, difference: np.ndarray, layout: Layout, model: Arrays
+) -> dict[int, Candidates]:
+    """Score the (N, 3) points, in the head's frame, that lie where each landmark may."""
+    image, fields = front_image(points, difference), {}
+    for k, near in enumerate(regions(layout, points)):
+        ratios = _MIXTURES.scores(part(model, kind(NAMES[k])), patches(image, points[near]))
+        fields[k] = Candidates(points[near], _TRUST * ratios)
+    return fields

@@ -1,0 +1,109 @@
+"""Lu and Jain's joint search for yaw and nose tip, then corners by shape index and cornerness.
+
+Lu and Jain, "Automatic feature extraction for multiview 3D face recognition", 2006. For each yaw from -90
+to 90 degrees, the point farthest forward is a nose tip if the vertical profile through it looks like a
+nose's. The other landmarks are the extrema of a field that fuses shape index with the image's cornerness,
+near their prior places, under anthropometric constraints.
+
+Departures: each yaw offers its three most forward points, since hair or a lip may lie before the nose. The fusion is a logistic regression for each landmark, on the shape index at three scales, and
+for the chin's sake on the surface's tilt. The constraints are one Gaussian over all points, which also
+chooses among the best few yaws and infers the points that are hidden. Without an image, shape is used alone.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from face3d.core.names import both_sides
+from face3d.core.transform import apply
+from face3d.methods.relief.arranging import best_posed, fields_of, regions
+from face3d.methods.relief.experts import fit_experts, lessons, log_odds, some, with_products
+from face3d.methods.relief.layout import Layout, fit_layout, view_to_head
+from face3d.methods.relief.peaks import peaks
+from face3d.methods.relief.surface import Relief
+from face3d.methods.relief.turning import facing
+from face3d.methods.views import Sample, View
+
+NAMES = ("pronasale", *both_sides("endocanthion", "cheilion"), "pogonion")
+VIEW = "as_seen"
+NEEDS_COLOR = False
+
+_YAWS = np.arange(-90.0, 91.0, 5.0)
+_PROFILE_MM = np.arange(-21.0, 55.0, 3.0)  # heights above the tip
+_RADII_MM = (6.0, 11.0, 18.0)
+_MAXIMA, _HYPOTHESES = 3, 6
+_CORNER_COLUMNS = 2
+
+
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Learn the subspace of nose profiles, the layout, and the fields with and without an image."""
+    faces = some(samples, 250, rng)
+    profiles = np.array(
+        [_profile(apply(view_to_head(sample), relief.samples(2.0))) for sample, relief in faces]
+    )
+    spread = np.cov(profiles, rowvar=False, bias=True) + np.eye(len(_PROFILE_MM))
+    model = {"profile": profiles.mean(axis=0), "profile_precision": np.linalg.inv(spread)}
+    taught = lessons(faces, NAMES, lambda _, relief, at: _describe(relief, at), rng)
+    by_shape = {f"plain_{one}": (rows[:, :-_CORNER_COLUMNS], on) for one, (rows, on) in taught.items()}
+    return model | fit_layout(samples, NAMES) | fit_experts(taught | by_shape)
+
+
+def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+    """Return the (6, 3) landmarks in the view's frame, or None if no nose is found."""
+    if (relief := Relief(view)).is_blank:
+        return None
+    layout = Layout.of(model).loosened(3.0, 0.15)
+    poses = _yaws_and_tips(relief, model)
+    upright = [apply(pose, relief.points) for pose in poses]
+    anywhere = np.any([regions(layout, points) for points in upright], axis=(0, 1))
+    scores = _fused(relief, np.flatnonzero(anywhere), model)
+    return best_posed(layout, poses, [fields_of(layout, points, scores) for points in upright])
+
+
+def _yaws_and_tips(relief: Relief, model: dict[str, np.ndarray]) -> list[np.ndarray]:
+    """Return the (4, 4) view-to-head poses of the directional maxima whose profiles are most like a nose."""
+    points, poses, misfits = relief.samples(2.0), [], []
+    for yaw in _YAWS:
+        turned = apply(facing(yaw, np.zeros(3)), points)
+        for tip in peaks(turned, turned[:, 2], _MAXIMA, 20.0):
+            poses.append(facing(yaw, points[tip]))
+            offsets = _profile(turned - turned[tip]) - model["profile"]
+            misfits.append(offsets @ model["profile_precision"] @ offsets)
+    # Poses differ by where they put a point far before the face.
+    far = np.array([pose[2, :3] * 100 - pose[:3, 3] @ pose[:3, :3] for pose in poses])
+    return [poses[index] for index in peaks(far, -np.array(misfits), _HYPOTHESES, 20.0)]
+
+
+def _profile(points: np.ndarray) -> np.ndarray:
+    """Return the z of the midline of (N, 3) points in the head's frame, at the heights `_PROFILE_MM`."""
+    # Seen from the side, the last pixels lie some way off the midline.
+    x, y, z = points[np.abs(points[:, 0]) < 9].T
+    fitness = z - 3 * np.abs(x) - 50 * np.maximum(np.abs(y - _PROFILE_MM[:, None]) - 1, 0)
+    return np.maximum(z[fitness.argmax(axis=1)], -50) if len(z) else np.zeros(len(_PROFILE_MM))
+
+
+def _fused(relief: Relief, at: np.ndarray, model: dict[str, np.ndarray]) -> np.ndarray:
+    """Return each landmark's (K, N) log odds, worked out only at the given indices."""
+    rows, scores = _describe(relief, at), np.zeros((len(NAMES), len(relief.points)))
+    prefix, rows = ("plain_", rows[:, :-_CORNER_COLUMNS]) if relief.view.color is None else ("", rows)
+    scores[:, at] = [log_odds(model, prefix + name, rows) for name in NAMES]
+    return scores
+
+
+def _describe(relief: Relief, at: np.ndarray) -> np.ndarray:
+    scales = [relief.curvature(relief.points[at], radius) for radius in _RADII_MM]
+    shape = np.transpose(
+        [*(one.shape_index for one in scales), *(2 * one.normals[:, 1] for one in scales[::2])]
+    )
+    cornerness = _cornerness(relief)[at]
+    return np.c_[with_products(shape), cornerness, cornerness**2]
+
+
+def _cornerness(relief: Relief) -> np.ndarray:
+    """Return each point's rank, from -1 to 1, by the smaller eigenvalue of the image's structure tensor."""
+    if relief.view.color is None:
+        return np.zeros(len(relief.points))
+    brightness = np.log(np.nan_to_num(relief.view.color).mean(axis=2) + 10).astype(np.float32)
+    corners = cv2.cornerMinEigenVal(brightness, 3)[relief.inside]
+    return 2 * (np.searchsorted(np.sort(corners), corners) / len(corners)) ** 4 - 1

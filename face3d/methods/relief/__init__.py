@@ -1,0 +1,1 @@
+"""What the methods that read a range image as it was seen have in common."""

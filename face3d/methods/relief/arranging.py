@@ -1,0 +1,119 @@
+"""Searches for the candidates that together look like a face."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from face3d.core.transform import apply
+from face3d.methods.relief.layout import Layout
+from face3d.methods.relief.peaks import Candidates, peaks, summit
+
+# The log odds of a landmark that has no candidate, as when it is hidden.
+_ABSENT = -5.0
+_BEAM, _PEAKS = 4, 5
+_REGION = 12.0  # a squared Mahalanobis distance that holds 99% of a landmark's places
+
+
+class Arrangement(NamedTuple):
+    """The candidate chosen for each landmark that has one, the layout given those, and their log odds."""
+
+    chosen: dict[int, np.ndarray]
+    layout: Layout
+    score: float
+
+
+def best_matches(layout: Layout, offered: dict[int, Candidates], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rank every combination of one candidate for each of L landmarks by score and mutual distances.
+
+    Distances do not depend on the pose, but they cannot tell a face from its mirror image.
+
+    Returns
+    -------
+    points : (up to count, L, 3) array
+        The best first.
+    scores : (up to count,) array
+    """
+    picks = np.indices([len(one.scores) for one in offered.values()]).reshape(len(offered), -1)
+    points = np.stack([one.points[pick] for one, pick in zip(offered.values(), picks, strict=True)], axis=1)
+    scores = np.sum([one.scores[pick] for one, pick in zip(offered.values(), picks, strict=True)], axis=0)
+    for (i, a), (j, b) in combinations(enumerate(offered), 2):
+        length, deviation = layout.span(a, b)
+        scores = (
+            scores - ((np.linalg.norm(points[:, i] - points[:, j], axis=1) - length) / deviation) ** 2 / 2
+        )
+    best = np.argsort(-scores)[:count]
+    return points[best], scores[best]
+
+
+def noses_with_eyes(layout: Layout, offered: dict[int, Candidates], count: int) -> np.ndarray:
+    """Return the best (up to count, 3, 3) triangles of a nose tip and the right and left inner eye corners."""
+    triangles = best_matches(layout, offered, 8 * count)[0]
+    right, left = np.moveaxis(triangles[:, 1:] - triangles[:, :1], 1, 0)
+    upright = (right[:, 1] + left[:, 1] > 0) & (left[:, 0] > right[:, 0])
+    return triangles[upright][:count]
+
+
+def arrange(layout: Layout, offered: dict[int, Candidates], beam: int = _BEAM) -> Arrangement:
+    """Choose a candidate, or none, for each landmark in turn, keeping the `beam` best ways so far."""
+    ways = [Arrangement({}, layout, 0.0)]
+    for landmark, (points, scores) in offered.items():
+        gains = np.array([[*(scores + way.layout.log_prior(landmark, points)), _ABSENT] for way in ways])
+        totals = gains + [[way.score] for way in ways]
+        grown = []
+        for parent, pick in zip(
+            *np.divmod(np.argsort(-totals, axis=None)[:beam], len(points) + 1), strict=True
+        ):
+            chosen, known, _ = ways[parent]
+            if pick < len(points):
+                chosen, known = chosen | {landmark: points[pick]}, known.given([landmark], points[pick])
+            grown.append(Arrangement(chosen, known, float(totals[parent, pick])))
+        ways = grown
+    return ways[0]
+
+
+def regions(layout: Layout, points: np.ndarray) -> np.ndarray:
+    """Return which of (N, 3) points lie where each landmark may, as a (K, N) mask."""
+    return np.array([layout.misfit(k, points) < _REGION for k in range(len(layout.mean))])
+
+
+def fields_of(layout: Layout, points: np.ndarray, scores: np.ndarray) -> dict[int, Candidates]:
+    """Cut each landmark's region out of the (K, N) scores of (N, 3) points in the head's frame."""
+    return {k: Candidates(points[near], scores[k, near]) for k, near in enumerate(regions(layout, points))}
+
+
+def best_posed(
+    layout: Layout, poses: Sequence[np.ndarray], fields: Sequence[dict[int, Candidates]]
+) -> np.ndarray | None:
+    """Search the fields that each (4, 4) view-to-head pose gives.
+
+    Returns the best one's (K, 3) landmarks in the view's frame, or None if none shows the first landmark and
+    one more.
+    """
+    found = [_search(layout, field) for field in fields]
+    possible = [k for k, one in enumerate(found) if 0 in one.chosen and len(one.chosen) > 1]
+    if not possible:
+        return None
+    best = max(possible, key=lambda k: found[k].score)
+    return apply(np.linalg.inv(poses[best]), _settled(layout, fields[best], found[best]))
+
+
+def _search(layout: Layout, fields: dict[int, Candidates]) -> Arrangement:
+    """Arrange the peaks of dense fields of scores, one field for each landmark."""
+    offered = {}
+    for landmark, (points, scores) in fields.items():
+        best = peaks(points, scores + layout.log_prior(landmark, points), _PEAKS, 5.0)
+        offered[landmark] = Candidates(points[best], scores[best])
+    return arrange(layout, offered)
+
+
+def _settled(layout: Layout, fields: dict[int, Candidates], found: Arrangement) -> np.ndarray:
+    """Return all (K, 3) landmarks: each chosen one at its field's summit given the others, the rest inferred."""
+    placed = found.layout.mean.copy()
+    for landmark in found.chosen:
+        others = [other for other in found.chosen if other != landmark]
+        prior = layout.given(others, np.array([found.chosen[other] for other in others]))
+        points, scores = fields[landmark]
+        placed[landmark] = summit(points, scores + prior.log_prior(landmark, points))
+    return placed

@@ -1,0 +1,93 @@
+"""Sukno's combinatorial search among spin-image candidates, with regression of the missing points.
+
+Sukno, Waddington and Whelan, "3D facial landmark localization using combinatorial search and shape
+regression", 2012. Spin images give each landmark a few candidates. RANSAC tries combinations of four. A
+Gaussian model of all the coordinates regresses the other landmarks from them, and takes in the candidates
+that agree. The cost adds the shape's reconstruction error to the distances from the inferred landmarks to
+their closest candidates.
+
+Departures: the survey does not list the landmarks, so these eleven are our choice. The templates are learned
+by logistic regression, at two radii. For each drawn four landmarks, all combinations of their candidates are
+ranked by their mutual distances, and only the best are completed.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from face3d.core.names import both_sides
+from face3d.core.transform import apply, procrustes
+from face3d.methods.relief.arranging import arrange, best_matches
+from face3d.methods.relief.experts import fit_experts, kind, lessons, log_odds, some
+from face3d.methods.relief.layout import Layout, fit_layout
+from face3d.methods.relief.peaks import Candidates, candidates
+from face3d.methods.relief.surface import Relief
+from face3d.methods.views import Sample, View
+
+NAMES = (
+    *("pronasale", "sellion", *both_sides("endocanthion", "alar_curvature", "exocanthion", "cheilion")),
+    "pogonion",
+)
+VIEW = "as_seen"
+NEEDS_COLOR = False
+
+_RADII_MM = (18.0, 36.0)
+_SPACING_MM = 2.5
+_CANDIDATES, _TRIED_CANDIDATES = 20, 6
+_DRAWS, _COMPLETED = 40, 10
+_LEAST_FOUND = 5
+
+
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Learn a spin-image template for each landmark, and the Gaussian model of their coordinates."""
+    faces = some(samples, 250, rng)
+    taught = lessons(faces, NAMES, lambda _, relief, at: _describe(relief, relief.points[at]), rng, 90.0)
+    return fit_experts(taught) | fit_layout(samples, NAMES)
+
+
+def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+    """Return the (11, 3) landmarks in the view's frame, or None if too few candidates make a face."""
+    if (relief := Relief(view)).is_blank:
+        return None
+    points = relief.samples(_SPACING_MM)
+    spins = _describe(relief, points)
+    found = {
+        one: candidates(points, log_odds(model, one, spins), _CANDIDATES) for one in set(map(kind, NAMES))
+    }
+    offered, layout = [found[kind(name)] for name in NAMES], Layout.of(model)
+    shapes = [_completed(layout, offered, *start) for start in _fours(layout, offered)]
+    return min(shapes, key=lambda shape: shape[0], default=(np.inf, None))[1]
+
+
+def _describe(relief: Relief, at: np.ndarray) -> np.ndarray:
+    return np.hstack([relief.spin_images(at, radius) for radius in _RADII_MM])
+
+
+def _fours(layout: Layout, offered: list[Candidates]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the likeliest of the drawn sets of four landmarks, with their (4, 3) candidates."""
+    rng, starts = np.random.default_rng(0), []
+    best = [Candidates(points[:_TRIED_CANDIDATES], scores[:_TRIED_CANDIDATES]) for points, scores in offered]
+    for _ in range(_DRAWS):
+        four = np.sort(rng.choice(len(NAMES), 4, replace=False))
+        matches = best_matches(layout, {k: best[k] for k in four}, 2)
+        starts += [(score, four, points) for points, score in zip(*matches, strict=True)]
+    for _, four, points in sorted(starts, key=lambda start: -start[0])[:_COMPLETED]:
+        yield four, points
+
+
+def _completed(
+    layout: Layout, offered: list[Candidates], four: np.ndarray, start: np.ndarray
+) -> tuple[float, np.ndarray | None]:
+    """Return the cost and the (K, 3) shape that four landmarks at (4, 3) points lead to."""
+    pose = procrustes(start, layout.mean[four], scale=False)
+    if pose[2, 2] < -0.3:  # a face that looks away cannot have been seen
+        return np.inf, None
+    loose, upright = layout.loosened(4.0, 0.12), [Candidates(apply(pose, at), odds) for at, odds in offered]
+    order = [*four, *np.setdiff1d(np.arange(len(NAMES)), four)]
+    found = arrange(loose, {k: upright[k] for k in order}, beam=2)
+    if len(found.chosen) < _LEAST_FOUND:
+        return np.inf, None
+    missing = [k for k in range(len(NAMES)) if k not in found.chosen]
+    gaps = [np.linalg.norm(upright[k].points - found.layout.mean[k], axis=1).min() for k in missing]
+    cost = -found.score + (float(np.median(gaps)) / 5 if missing else 0.0)
+    return cost, apply(np.linalg.inv(pose), found.layout.mean)
