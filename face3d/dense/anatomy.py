@@ -8,7 +8,8 @@ import numpy as np
 from face3d.core.names import INDEX, MODEL_POINTS, indices, opposite
 
 # The mean of these vertices, for the midline and the left side. The eye corners are the ends of the closed
-# lids' line. The lips' borders follow the crest of the upper lip and the turn of the lower.
+# lids' line, and cheilion is where the lips' crease ends, short of the dimple.
+# The lips' borders follow the crest of the upper lip and the turn of the lower.
 _FIXED = {
     "glabella": (2015,),
     "subnasale": (5, 5, 4558),
@@ -28,7 +29,7 @@ _FIXED = {
     "alar_curvature_l": (2304, 2305),
     "subalare_l": (2309,),
     "crista_philtri_l": (6547,),
-    "cheilion_l": (6213,),
+    "cheilion_l": (6185,),
     "upper_lid_inner_l": (3751,),
     "upper_lid_outer_l": (3756,),
     "lower_lid_outer_l": (3725,),

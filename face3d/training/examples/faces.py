@@ -25,10 +25,12 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
     average, rows = data.model.mean_landmarks, []
     for _ in range(people):
         person = draw_person(data.model, rng)
-        scene, true_pose = dressed(data.model, data.props, person, rng), to_head(person.landmarks, average)
-        size = np.log(np.float32(1 / scale_of(true_pose)))
-        for make in (_scanned, _filmed):
-            scene_to_scan, fine, coarse = make(scene, rng)
+        scene = dressed(data.model, data.props, person, rng)
+        for make, distortion in ((_scanned, np.eye(4)), (_filmed, _miscalibration(rng))):
+            landmarks = apply(distortion, person.landmarks)
+            true_pose = to_head(landmarks, average)
+            size = np.log(np.float32(1 / scale_of(true_pose)))
+            scene_to_scan, fine, coarse = make(scene.moved(distortion), rng)
             if fine is None:
                 continue
             scan_to_scene = np.linalg.inv(scene_to_scan)
@@ -36,7 +38,7 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
             seen = face_map(fine, pose @ scan_to_scene)
             if seen.measured.mean() < 0.1:
                 continue
-            points = np.asarray(apply(pose, person.landmarks), np.float32)
+            points = np.asarray(apply(pose, landmarks), np.float32)
             rows.append(
                 {
                     "fine": np.asarray(np.where(seen.measured, seen.height, np.nan), np.float16),
@@ -50,7 +52,7 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
                 rows.append(
                     {
                         "coarse": np.asarray(height, np.float16),
-                        "coarse_points": np.asarray(apply(pose, person.landmarks), np.float32),
+                        "coarse_points": np.asarray(apply(pose, landmarks), np.float32),
                         "coarse_size": size,
                     }
                 )
@@ -64,6 +66,13 @@ def film_face(scene: Mesh, rng: np.random.Generator, reach: float = 135.0) -> tu
     scene_to_camera = facing_camera(draw_view(rng), (0, 0, distance))
     side = min(int(2 * reach * sensor.focal / distance), 360)
     return scene_to_camera, capture(scene, scene_to_camera, sensor, (side, side), rng)
+
+
+def _miscalibration(rng: np.random.Generator) -> np.ndarray:
+    """Draw the (4, 4) shear and stretch of depth that a wrong principal point or focal length causes."""
+    distortion = np.eye(4)
+    distortion[2, :3] += rng.normal(0, (0.07, 0.13, 0.06)) * (rng.random() < 0.6)
+    return distortion
 
 
 def _sampled(scan: Scan) -> Surface:

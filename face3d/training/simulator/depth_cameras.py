@@ -87,16 +87,19 @@ def capture(
     step, true_height = distance / sensor.focal, -1 / raster.height
 
     height = faults.with_material_faults(true_height, material_seen(scene, raster), step, rng)
+    if not sensor.baseline_mm:
+        height = faults.with_flight_errors(height, raster.blend(scene.triangles, scene.colors), step, rng)
     height = faults.bridged(height, min(sensor.patch, 7 / step))
     height = faults.blurred(
         height,
-        max(0.45 * sensor.patch, rng.uniform(0.5, 2 if sensor.baseline_mm else 3.8) / step),
+        max(0.45 * sensor.patch, rng.uniform(0.5, 2 if sensor.baseline_mm else 3.2) / step),
         8 if sensor.baseline_mm else rng.uniform(5, 80),
     )
     spread = (sensor.noise_mm[0] + sensor.noise_mm[1] * (height / 1000) ** 2) * (
         1 + 0.25 * np.minimum(faults.slope_of(height, step), 5)
     )
-    height += spread * faults.smooth_noise(rng, shape, sensor.patch)
+    grain = sensor.patch * (rng.uniform(1, 2) if rng.random() < 0.4 else 1)  # many drivers smooth the noise
+    height += spread * faults.smooth_noise(rng, shape, grain)
     height += rng.uniform(0, 0.9) * faults.smooth_noise(rng, shape, rng.uniform(10, 30) / step)
     depth = -faults.with_dropouts(height, step, rng)
     if sensor.baseline_mm:

@@ -78,6 +78,22 @@ def with_material_faults(
     return height
 
 
+def with_flight_errors(
+    height: np.ndarray, albedo: np.ndarray, step: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Add a time-of-flight camera's errors: dark spots stand out or sink, and stray light bends hollows."""
+    present = np.isfinite(height)
+    level = np.where(present, height, np.float32(0))
+
+    def above_surroundings(values: np.ndarray, mm: float) -> np.ndarray:
+        return np.where(present, values - blurred(np.where(present, values, np.nan), mm / step, np.inf), 0)
+
+    darkness = -above_surroundings(np.log(albedo[..., 0] + np.float32(20)), 12)
+    bulge = np.clip(above_surroundings(level, rng.uniform(5, 14)), -10, 6)
+    shade, echo = (np.float32(gain) for gain in rng.normal((1.0, 0.0), (2.5, 0.22)))
+    return height + shade * np.clip(darkness, -0.3, 1) + echo * bulge
+
+
 def wrinkled(height: np.ndarray, step: float, rng: np.random.Generator) -> np.ndarray:
     """Cut winding grooves here and there."""
     lines, patches = (smooth_noise(rng, height.shape, rng.uniform(18, 40) / step) for _ in range(2))

@@ -8,11 +8,11 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.names import INDEX, indices
-from face3d.dense.anatomy import BROWS
 from face3d.dense.head_model import HeadModel, Material
 from face3d.training.simulator import deformities
-from face3d.training.simulator.deformities import bell, ramp
+from face3d.training.simulator.deformities import ramp
 from face3d.training.simulator.expressions import EXPRESSIONS, EYES, draw_expression
+from face3d.training.simulator.features import with_own_features
 
 # Each age's share of people, and its two ends: the place on the scale baby 0, child 1, adult 2, old 3,
 # and the face's size against an adult's.
@@ -108,8 +108,8 @@ def draw_person(model: HeadModel, rng: np.random.Generator, traits: Traits | Non
     vertices += np.tensordot(weights[weights > 0], model.expression[weights > 0], 1)
     vertices[model.material == Material.EYE, 2] += rng.normal(0, 0.4)
     vertices = deformities.warped(vertices, landmarks(vertices), rng, rng.uniform(0.2, 1.1))
+    vertices = with_own_features(vertices, landmarks(vertices), rng)
     vertices = _with_condition(vertices, landmarks(vertices), rng, traits.condition)
-    vertices = _with_lids_and_brows(vertices, landmarks(vertices), rng)
 
     colors = model.skins[skin].astype(np.float32)
     darkness = max(rng.uniform(-0.8, 1), 0) if traits.darkness is None else traits.darkness
@@ -137,19 +137,6 @@ def _draw_identity(model: HeadModel, rng: np.random.Generator, stage: float) -> 
         count = rng.integers(0, 30)
         chosen = model.details[rng.integers(len(model.details), size=count)]
         vertices += np.tensordot(np.asarray(rng.uniform(0, 0.55, count), np.float32), chosen, 1)
-    return vertices
-
-
-def _with_lids_and_brows(vertices: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Add the relief of brow hair and lashes, and let closed lids sag as relaxed ones do."""
-    upper = np.flatnonzero(vertices[:, 1] > 10)
-    near, (brow, lashes, sag) = vertices[upper], rng.uniform(0, (0.7, 1.5, 2.8))
-    near[:, 2] += brow * sum(bell(near, at, (7, 3.5, 9)) for at in landmarks[BROWS])
-    for side in "rl":
-        top, bottom = (landmarks[INDEX[f"palpebrale_{lid}_{side}"]] for lid in ("superius", "inferius"))
-        near[:, 2] += lashes * bell(near, top + np.array([0, 1.5, 2]), (9, 1.3, 3))
-        near[:, 1] -= sag * np.clip(1 - (top[1] - bottom[1]) / 6, 0, 1) * bell(near, bottom, (8, 6, 12))
-    vertices[upper] = near
     return vertices
 
 
@@ -183,7 +170,8 @@ def _with_beard(person: Person, rng: np.random.Generator) -> Person:
     outward = vertices - (at["stomion"] + (0, 15, -60))
     length = rng.choice([rng.uniform(0.3, 3), rng.uniform(3, 14)], p=[0.65, 0.35])
     thickness = cover * (min(length, 4) + max(length - 4, 0) * ramp(y, top, bottom - 15))
-    thickness *= rng.normal(1, 0.13, len(x))
+    tufts = np.sin(vertices @ rng.normal(0, 0.35, (3, 4)) + rng.uniform(0, 7, 4)).sum(axis=1)
+    thickness *= rng.normal(1, 0.13, len(x)) * np.maximum(1 + rng.uniform(0, 0.6) * tufts, 0)
     grown = vertices + outward * (thickness / np.linalg.norm(outward, axis=1))[:, None]
     density = np.clip(cover * min(0.3 + length / 4, 0.95) * rng.normal(1, 0.15, len(x)), 0, 1)[:, None]
     colors = person.colors * (1 - density) + density * hair_color(rng)

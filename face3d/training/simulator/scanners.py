@@ -40,10 +40,12 @@ def range_scan(
     reach: float = 115.0,
     color: bool = False,
     step: float | None = None,
+    fused: bool = False,
 ) -> Scan:
     """Scan from each (3, 3) view, `reach` each way from the face's centre, with one scanner's faults.
 
-    `step` is the distance between its measurements; by default it is drawn.
+    `step` is the distance between its measurements; by default it is drawn. A `fused` scan is smooth and
+    closed, as software makes it from many views.
     """
     step = step or rng.choice([rng.uniform(0.9, 1.5), rng.uniform(1.5, 4.5)], p=[0.85, 0.15]) * max(
         1.0, reach / 130
@@ -52,7 +54,7 @@ def range_scan(
     window = Window(side, side, step, reach)
     crease, blur = rng.uniform(0, 6), 0.3 + 1.7 * rng.random() ** 1.5
     grains = [(1.0, 0.35), (rng.uniform(2, 4), 0.25), (rng.uniform(5, 12), 0.4)]
-    grains = [(size, most * rng.random() ** 2) for size, most in grains]
+    grains = [(size, most * rng.random() ** 2 * (0.2 if fused else 1)) for size, most in grains]
     pieces = []
     for view in views:
         head_to_view = compose(view, -view @ FACE_CENTRE)
@@ -68,9 +70,8 @@ def range_scan(
         height = faults.blurred(height, blur / step, 2.5 * blur)
         for size, spread in grains:
             height += np.float32(spread) * faults.smooth_noise(rng, height.shape, size / step)
-        vertices, triangles = mesh_of_grid(
-            np.dstack([window.xy, faults.with_dropouts(height, step, rng)]), step
-        )
+        height = height if fused else faults.with_dropouts(height, step, rng)
+        vertices, triangles = mesh_of_grid(np.dstack([window.xy, height]), step)
         colors = raster.blend(scene.triangles, scene.colors).reshape(-1, 3) if color else np.zeros((0, 3))
         pieces.append(Mesh(apply(np.linalg.inv(head_to_view), vertices), triangles, colors, np.zeros(0)))
     whole = Mesh.joined(pieces)
@@ -78,12 +79,14 @@ def range_scan(
 
 
 def draw_scan(scene: Mesh, rng: np.random.Generator, reach: float = 115.0) -> Scan:
-    """Scan with a random scanner: faultless or from one or two views; as a mesh or cloud; maybe cropped."""
+    """Scan at random: faultless, fused, or from one or two views; as a mesh or cloud; maybe cropped."""
     kind = rng.random()
-    if kind < 0.16:
+    if kind < 0.14:
         return _cropped(Scan(scene.vertices, scene.triangles), rng)
+    if kind < 0.32:
+        return _cropped(range_scan(scene, [view_rotation(*rng.normal(0, 4, 2))], rng, reach, fused=True), rng)
     views = [draw_view(rng)]
-    if kind < 0.6:
+    if kind < 0.65:
         spread, pitch = rng.uniform(15, 45), rng.normal(-12, 8)
         views = [
             view_rotation(yaw, pitch + rng.normal(0, 8), rng.uniform(0, 90)) for yaw in (-spread, spread)
