@@ -16,6 +16,8 @@ Network = Callable[[np.ndarray], list[np.ndarray]]
 
 SHIPPED = Path(__file__).parent
 FILES = ("average.npz", "nose.npz", "locator.onnx", "shape.onnx", "texture.onnx", "points.npz", "accept.npz")
+# These only speed up the search of depth frames. A folder that has none of its own uses the shipped ones.
+_SPOTTERS = ("spotter.npz", "poser.npz")
 #: The model of the face detector that the published methods share, which lies among theirs.
 DETECTOR = "detector"
 
@@ -36,11 +38,15 @@ class Models:
 
     def logits(self, name: str, features: np.ndarray) -> np.ndarray:
         """Return the (N,) log odds that the classifier in `name`.npz gives to (N, F) features."""
+        return self.outputs(name, features)[:, 0]
+
+    def outputs(self, name: str, features: np.ndarray) -> np.ndarray:
+        """Return the (N, T) outputs of the perceptron in `name`.npz for (N, F) features."""
         layers = self.arrays(name)
         for depth in range(layers["depth"]):
             features = (np.maximum(features, 0) if depth else features) @ layers[f"weights{depth}"]
             features += layers[f"biases{depth}"]
-        return features[:, 0]
+        return features
 
 
 def load_models(model: str | os.PathLike[str] | None = None) -> Models:
@@ -84,6 +90,8 @@ def forget_models() -> None:
 
 @cache
 def _arrays(folder: Path, name: str) -> dict[str, np.ndarray]:
+    if name in _SPOTTERS and not (folder / name).is_file():
+        folder = SHIPPED
     with np.load(folder / name) as file:
         return dict(file)
 

@@ -1,5 +1,7 @@
 """Faces in depth frames, whose unit is known and has to be right."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from face3d.core.errors import InputError
@@ -8,7 +10,8 @@ from face3d.core.transform import scale_of
 from face3d.detect.scale import HUMAN_SIZES
 from face3d.models import Models
 from face3d.preprocess.subjects import FrameSubject
-from face3d.shape.finding import Found, find_faces
+from face3d.shape.finding import Found, accepted, find_faces
+from face3d.shape.proposals import from_heads
 
 # For depth images in other steps: how near, in those steps, a frame that shows a face begins, and the factor
 # to millimetres. They are centimetres, inches, TUM's and RealSense's finer steps, and micrometres.
@@ -23,20 +26,25 @@ _OTHER_STEPS = (
 _SIZE_DOUBT = 1.6
 
 
-def find_in_frame(
-    frame: Frame, models: Models, known: list[np.ndarray] | None = None, check_unit: bool = True
-) -> list[Found]:
-    """Return a frame's faces of human size, besides those at the `known` (4, 4) poses.
+def find_in_frame(frame: Frame, models: Models, check_unit: bool = True) -> list[Found]:
+    """Return a frame's faces of human size: those that are spotted or, failing that, those found by a nose.
 
     With `check_unit`, raise InputError if there are none and the depth turns out not to be in millimetres.
     """
-    found = find_faces(FrameSubject(frame), 1.0, models, known)
+    found = spot_faces(frame, models) or find_faces(FrameSubject(frame), 1.0, models)
     human = [one for one in found if _is_human(one)]
     if check_unit and not human:
         if found:
             raise _wrong_size(_size(found[0]), found[0])
         _look_in_other_units(frame, models)
     return human
+
+
+def spot_faces(frame: Frame, models: Models, known: Iterable[np.ndarray] = ()) -> list[Found]:
+    """Return the faces of human size that a quick look finds, besides those at the `known` (4, 4) poses."""
+    taken = list(known)
+    found = accepted(FrameSubject(frame), from_heads(frame, models, taken), models, taken)
+    return [one for one in found if _is_human(one)]
 
 
 def _look_in_other_units(frame: Frame, models: Models) -> None:

@@ -8,12 +8,14 @@ from face3d.core.errors import InputError
 from face3d.core.frame import Frame
 from face3d.face import Face
 from face3d.models import load_models
-from face3d.shape.finding import Found, is_taken
-from face3d.shape.frames import find_in_frame
+from face3d.shape.finding import Found
+from face3d.shape.frames import find_in_frame, spot_faces
+from face3d.shape.proposals import is_taken
 from face3d.streams.track import Track
 
 _USUAL_INTERVAL_S = 1 / 30
-# A search of the whole frame takes as long as following a face for a hundred frames.
+# While faces are followed, others are looked for once in so many frames. While none is, every frame gets a
+# quick look, and one in so many the full search.
 _FRAMES_BETWEEN_SEARCHES = 30
 _SEARCHES_AFTER_A_LOSS_S = 1.5
 _REMEMBERED_S = 5.0
@@ -37,7 +39,7 @@ class Tracker:
         self._lost: list[Track] = []
         self._clock = 0.0
         self._last_stamp: float | None = None
-        self._since_search = self._searches = self._next_id = 0
+        self._since_search = self._empty_searches = self._next_id = 0
 
     def update(self, frame: Frame) -> list[Face]:
         """Return the faces in the next frame, by rising id, in millimetres in the camera's coordinates.
@@ -81,12 +83,11 @@ class Tracker:
 
     def _search(self, frame: Frame) -> None:
         self._since_search = 0
-        # A face of human size has proved the unit. Until then, it is checked once a second.
-        check_unit = self._next_id == 0 and self._searches % _FRAMES_BETWEEN_SEARCHES == 0
-        self._searches += 1
-        new = find_in_frame(
-            frame, self._models, [track.camera_to_head for track in self._followed], check_unit
-        )
+        if not self._followed and self._empty_searches % _FRAMES_BETWEEN_SEARCHES == 0:
+            # Once a face of human size has proved the unit, it needs no more checks.
+            new = find_in_frame(frame, self._models, check_unit=self._next_id == 0)
+        else:
+            new = spot_faces(frame, self._models, [track.camera_to_head for track in self._followed])
         pairs = [(self._mismatch(track, found), track, found) for track in self._lost for found in new]
         for mismatch, track, found in sorted(pairs, key=lambda pair: pair[0]):
             if mismatch < 1 and track in self._lost and found in new:
@@ -100,6 +101,7 @@ class Tracker:
             )
             self._next_id += 1
         self._followed.sort(key=lambda track: track.id)
+        self._empty_searches = 0 if self._followed else self._empty_searches + 1
 
     def _mismatch(self, track: Track, found: Found) -> float:
         """Rate how unlike a lost face a found one is, in place and in shape; below 1 they are one person."""

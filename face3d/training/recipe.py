@@ -16,9 +16,10 @@ from face3d.core.landmarks import RADIUS95_PER_SIGMA
 from face3d.models import forget_models
 from face3d.render.window import COARSE, COLOR, FINE
 from face3d.training.average import average_face, point_model, reduced_model
-from face3d.training.classifiers import fit_classifier
+from face3d.training.classifiers import fit_perceptron
 from face3d.training.data import check_folder
 from face3d.training.examples.faces import face_examples
+from face3d.training.examples.rooms import spot_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.textures import texture_examples
 from face3d.training.examples.verdicts import verdict_examples
@@ -95,10 +96,24 @@ def _search_and_texture(shop: Workshop) -> None:
     shop.save(shop.output / "head.npz", lambda: reduced_model(model, shop.rng("head")).packed())
     peaks = load_examples(shop.chunks("noses", nose_examples, 4000), "peak", "is_nose")
     shop.save(
-        shop.output / "nose.npz", lambda: fit_classifier(peaks["peak"], peaks["is_nose"], (96, 32), 12, 0.02)
+        shop.output / "nose.npz", lambda: fit_perceptron(peaks["peak"], peaks["is_nose"], (96, 32), 12, 0.02)
     )
+    _spotters(shop)
     _locator(shop)
     _texture_expert(shop)
+
+
+def _spotters(shop: Workshop) -> None:
+    spots = load_examples(shop.chunks("spots", spot_examples, 7000), "face_patch", "face_pose", "other_patch")
+    faces, poses, others = spots.values()
+    is_face = np.arange(len(faces) + len(others)) < len(faces)
+    shop.save(
+        shop.output / "spotter.npz", lambda: fit_perceptron(np.r_[faces, others], is_face, (96, 48), 18, 0.03)
+    )
+    shop.save(
+        shop.output / "poser.npz",
+        lambda: fit_perceptron(faces, poses.astype(np.float32), (192, 128), 40, 0.03),
+    )
 
 
 def _locator(shop: Workshop) -> None:
@@ -137,6 +152,6 @@ def _acceptance(files: list[Path]) -> dict[str, np.ndarray]:
     examples = load_examples(files, "features", "is_face", "error_ratios")
     gain = np.quantile(examples["error_ratios"], 0.95) / RADIUS95_PER_SIGMA
     return {
-        **fit_classifier(examples["features"], examples["is_face"], (), 600, 0.3),
+        **fit_perceptron(examples["features"], examples["is_face"], (), 600, 0.3),
         "error_gain": np.array(gain),
     }

@@ -10,7 +10,7 @@ import face3d
 from face3d.cli import app
 from face3d.models import FILES, SHIPPED, Models
 from face3d.render.window import COARSE
-from face3d.training.classifiers import fit_classifier
+from face3d.training.classifiers import fit_perceptron
 from face3d.training.data import TrainingData, read_training_data
 from face3d.training.examples.faces import face_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
@@ -90,7 +90,7 @@ def test_the_searches_examples_hold_both_kinds(data):
 def test_an_exported_classifier_separates_what_it_was_fitted_to(tmp_path):
     features = np.random.default_rng(0).normal(50, 10, (2000, 2))
     labels = (features[:, 0] > 50) ^ (features[:, 1] > 50)
-    np.savez(tmp_path / "nose.npz", **fit_classifier(features, labels, (32,), 60, 1e-4))
+    np.savez(tmp_path / "nose.npz", **fit_perceptron(features, labels, (32,), 60, 1e-4))
     assert np.mean((Models(tmp_path).logits("nose", features) > 0) == labels) > 0.9
 
 

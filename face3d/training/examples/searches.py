@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from face3d.align.search import rough_poses
 from face3d.core.frame import Frame
 from face3d.core.names import INDEX
 from face3d.core.scan import Scan
 from face3d.core.transform import apply, compose, scale_of
+from face3d.detect.heads import head_candidates
 from face3d.detect.nose import describe_peaks, nose_candidates
 from face3d.models import Models
-from face3d.preprocess.resample import sampled_surface
 from face3d.preprocess.subjects import FrameSubject, ScanSubject, Subject
+from face3d.render.height_map import Surface
 from face3d.render.window import COARSE
 from face3d.shape.expert import locate
 from face3d.shape.face_map import rough_map
 from face3d.shape.pose import to_head
+from face3d.shape.proposals import likeliest, poses_at_nose
 from face3d.training.data import TrainingData
 from face3d.training.examples import Examples, stacked
 from face3d.training.examples.faces import film_face
@@ -126,29 +127,31 @@ def nose_examples(data: TrainingData, rng: np.random.Generator, scenes: int) -> 
 def pose_examples(
     data: TrainingData, rng: np.random.Generator, scenes: int, models: Models, hard: bool
 ) -> Examples:
-    """Return coarse maps at the poses that ICP finds. With `hard`, also where the locator then goes."""
+    """Return coarse maps at the search's first poses. With `hard`, also where the locator then goes."""
     rows = []
     for search in draw_searches(data, rng, scenes):
-        samples, seeds = search.subject.samples(1.0)
-        candidates = nose_candidates(samples, seeds, models)
-        for tip, axis in zip(candidates.tips[:5], candidates.axes[:5], strict=True):
-            near = samples[np.linalg.norm(samples - tip, axis=1) < 170]
-            surface, poses = sampled_surface(near), list(rough_poses(near, tip, axis, models))
+        for surface, poses in _starts(search.subject, models):
             if hard:
-                best = max(
-                    (locate(surface, pose, models) for pose in poses), key=lambda reading: reading.log_odds
-                )
+                best = likeliest(surface, poses, models)
                 again = locate(surface, best.aligned, models)
-                poses = (
-                    [best.scan_to_head, best.aligned, again.aligned]
-                    if max(best.log_odds, again.log_odds) > -5
-                    else poses[:1]
-                )
+                promising = max(best.log_odds, again.log_odds) > -5
+                poses = np.array([best.scan_to_head, best.aligned, again.aligned]) if promising else poses[:1]
             for pose in poses[:3]:
-                rows.append(
-                    _labelled(search, pose, np.asarray(rough_map(surface, pose, COARSE).height, np.float16))
-                )
+                height = np.asarray(rough_map(surface, pose, COARSE).height, np.float16)
+                rows.append(_labelled(search, pose, height))
     return stacked(rows)
+
+
+def _starts(subject: Subject, models: Models) -> Iterator[tuple[Surface, np.ndarray]]:
+    """Yield the surface and the (P, 4, 4) first poses at the likeliest noses and heads."""
+    samples, seeds = subject.samples(1.0)
+    noses = nose_candidates(samples, seeds, models)
+    for tip, axis in zip(noses.tips[:5], noses.axes[:5], strict=True):
+        yield poses_at_nose(samples, tip, axis, models)
+    if isinstance(subject, FrameSubject):
+        for pose in head_candidates(subject.frame, models)[0][:5]:
+            if surface := subject.surface(pose, COARSE.step_mm):
+                yield surface, pose[None]
 
 
 def _labelled(search: Search, pose: np.ndarray, height: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,13 +1,19 @@
 """What the finished search makes of whole scenes, for the last step and for the stated errors."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 
 from face3d.core.names import ANATOMICAL
 from face3d.core.transform import apply
 from face3d.models import Models
+from face3d.preprocess.subjects import FrameSubject
 from face3d.shape.acceptance import acceptance_features
 from face3d.shape.evidence import shape_guess
-from face3d.shape.finding import examine_candidates
+from face3d.shape.expert import Reading
+from face3d.shape.finding import examined
+from face3d.shape.proposals import from_heads, from_noses
 from face3d.training.data import TrainingData
 from face3d.training.examples import Examples, stacked
 from face3d.training.examples.searches import draw_searches
@@ -20,8 +26,11 @@ def verdict_examples(data: TrainingData, rng: np.random.Generator, scenes: int, 
     rows = []
     for search in draw_searches(data, rng, scenes):
         taken: list[np.ndarray] = []
+        proposals: Iterable[Reading] = from_noses(search.subject, 1.0, models, taken)
+        if isinstance(search.subject, FrameSubject):
+            proposals = chain(from_heads(search.subject.frame, models, taken), proposals)
         # A low bar lets through enough mistakes to learn from.
-        for _, rough, fine in examine_candidates(search.subject, 1.0, models, taken, least_log_odds=-5.0):
+        for _, rough, fine in examined(search.subject, proposals, models, least_log_odds=-5.0):
             truth = (
                 np.full(fine.points.shape, np.inf)
                 if search.landmarks is None

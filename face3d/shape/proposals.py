@@ -1,0 +1,105 @@
+"""Places that could be faces, as the locator reads them: reached from nose tips, or from heads in a frame."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from face3d.align.search import rough_poses
+from face3d.core.frame import Frame
+from face3d.core.transform import apply, compose, scale_of
+from face3d.detect.heads import head_candidates
+from face3d.detect.nose import nose_candidates
+from face3d.models import Models
+from face3d.preprocess.resample import sampled_surface
+from face3d.preprocess.subjects import FrameSubject, Subject
+from face3d.render.height_map import Surface
+from face3d.render.window import COARSE
+from face3d.shape.expert import Reading, locate
+
+_HOPELESS_LOG_ODDS = -5.0
+_SURROUNDINGS_MM = 170.0
+# Balls that hold an average face and its skull, with ears: no other nose lies inside them.
+_OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.array([85.0, 112.0])
+
+
+class _Patience(NamedTuple):
+    """A search ends after so many candidates in a row that are not faces, or at one of such low log odds."""
+
+    failures: int
+    log_odds: float
+
+
+# Before a face is found, and after.
+_NOSES = _Patience(20, -10.0), _Patience(6, -2.0)
+_UNLIKELY_NOSES = _Patience(50, -20.0), _NOSES[1]
+_HEADS = _Patience(12, -3.0), _Patience(6, 1.0)
+
+
+def from_noses(
+    subject: Subject, mm_per_unit: float, models: Models, taken: list[np.ndarray], thorough: bool = False
+) -> Iterator[Reading]:
+    """Yield a reading at each likely nose off the faces at the (4, 4) poses in `taken`, which may grow.
+
+    A `thorough` search goes on to unlikely noses, as in a profile that has lost its tip.
+    """
+    samples, seeds = subject.samples(mm_per_unit)
+    noses, to_mm = nose_candidates(samples, seeds, models), compose(np.eye(3), scale=mm_per_unit)
+    for n in _worth_a_look(
+        noses.tips / mm_per_unit, noses.log_odds, taken, _UNLIKELY_NOSES if thorough else _NOSES
+    ):
+        surface, poses = poses_at_nose(samples, noses.tips[n], noses.axes[n], models)
+        if reading := _followed(surface, likeliest(surface, poses, models), models):
+            yield replace(reading, scan_to_head=reading.scan_to_head @ to_mm)
+
+
+def from_heads(frame: Frame, models: Models, taken: list[np.ndarray]) -> Iterator[Reading]:
+    """Yield a reading at each likely head off the faces at the (4, 4) poses in `taken`, which may grow."""
+    poses, log_odds = head_candidates(frame, models)
+    for n in _worth_a_look(np.linalg.inv(poses)[:, :3, 3], log_odds, taken, _HEADS):
+        surface = FrameSubject(frame).surface(poses[n], COARSE.step_mm)
+        if surface and (reading := _followed(surface, locate(surface, poses[n], models), models)):
+            yield reading
+
+
+def is_taken(point: np.ndarray, poses: list[np.ndarray]) -> bool:
+    """Tell whether a (3,) point lies on the head at any of the (4, 4) poses."""
+    places = (apply(pose, point) for pose in poses)
+    return any((np.linalg.norm(place - _OWN_CENTRES, axis=1) < _OWN_RADII_MM).any() for place in places)
+
+
+def poses_at_nose(
+    samples: np.ndarray, tip: np.ndarray, axis: np.ndarray, models: Models
+) -> tuple[Surface, np.ndarray]:
+    """Return the surface around a nose candidate among (N, 3) samples, and the poses that ICP finds there."""
+    near = samples[np.abs(samples[:, 0] - tip[0]) < _SURROUNDINGS_MM]
+    near = near[np.linalg.norm(near - tip, axis=1) < _SURROUNDINGS_MM]
+    return sampled_surface(near), rough_poses(near, tip, axis, models)
+
+
+def likeliest(surface: Surface, poses: np.ndarray, models: Models) -> Reading:
+    """Return the locator's reading at that one of the (P, 4, 4) poses which looks most like a face."""
+    return max((locate(surface, pose, models) for pose in poses), key=lambda reading: reading.log_odds)
+
+
+def _worth_a_look(
+    tips: np.ndarray, log_odds: np.ndarray, taken: list[np.ndarray], patience: tuple[_Patience, _Patience]
+) -> Iterator[int]:
+    failures, faces = 0, len(taken)
+    for number, tip in enumerate(tips):
+        failures, faces = (failures if faces == len(taken) else 0), len(taken)
+        if failures >= patience[faces > 0].failures or log_odds[number] < patience[faces > 0].log_odds:
+            return
+        if not is_taken(tip, taken):
+            failures += 1
+            yield number
+
+
+def _followed(surface: Surface, reading: Reading, models: Models) -> Reading | None:
+    """Go where the locator points, twice; None if that leads away from anything like a face."""
+    for _ in range(2):
+        if reading.log_odds < _HOPELESS_LOG_ODDS or not 0.4 < scale_of(reading.aligned) < 2.5:
+            return None
+        reading = locate(surface, reading.aligned, models)
+    return reading
