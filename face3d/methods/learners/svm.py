@@ -59,7 +59,7 @@ def _centres(features: np.ndarray, count: int, rng: np.random.Generator) -> np.n
     if len(centres) > count:
         clusters = KMeans(count, n_init=1, max_iter=10, random_state=int(rng.integers(2**31)))
         centres = clusters.fit(centres).cluster_centers_
-    return centres.astype(np.float16)
+    return np.resize(centres, (count, features.shape[1])).astype(np.float16)
 
 
 def _kernel(model: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:

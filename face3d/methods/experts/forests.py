@@ -1,0 +1,86 @@
+"""Local experts that vote: a regression forest tells, from any patch nearby, where its landmark lies."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from face3d.methods.experts.descriptors import haar_features, haar_layout
+from face3d.methods.experts.images import Lessons
+from face3d.methods.experts.responses import Response, pixels_of, search_boxes
+from face3d.methods.learners.arrays import each, nested, part, stacked
+from face3d.methods.store import Arrays
+
+_TREES, _LEAVES, _TRIED_FEATURES = 7, 250, 40
+_PATCHES, _SPREAD_PIXELS = 14, 5.0
+# Thresholds and votes are kept in bytes, with so many steps to a unit of contrast and to a pixel.
+_THRESHOLD_STEPS, _VOTE_STEPS = 24, 4
+_VOTE_BLUR = 1.0
+
+
+def train_forests(lessons: Lessons, rng: np.random.Generator) -> Arrays:
+    """Grow a forest for each landmark, on Haar-like features of patches that are displaced from it."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    layout, true = haar_layout(rng), lessons.shapes[:, :, None]
+    places = (true + rng.normal(0, _SPREAD_PIXELS, (*true.shape[:2], _PATCHES, 2))).round()
+    features = np.array(
+        [_bytes(haar_features(image, layout)(at)) for image, at in zip(lessons.images, places, strict=True)]
+    )
+    forests = []
+    for k, box in enumerate(search_boxes(lessons.shapes)):
+        forest = ExtraTreesRegressor(
+            _TREES,
+            max_features=_TRIED_FEATURES,
+            max_leaf_nodes=_LEAVES,
+            min_samples_leaf=5,
+            random_state=int(rng.integers(2**31)),
+        )
+        forest.fit(
+            np.vstack(features[:, k]).astype(np.float32, order="F"), np.vstack(true[:, k] - places[:, k])
+        )
+        forests.append(stacked([_tree_arrays(tree.tree_) for tree in forest.estimators_]) | {"box": box})
+    return nested(forests=stacked(forests)) | {"layout": layout}
+
+
+def votes(image: np.ndarray, model: Arrays) -> list[Response]:
+    """Let every third pixel of each landmark's box vote through each tree. Sure leaves count for more."""
+    read, responses = haar_features(image, model["layout"]), []
+    for forest in each(part(model, "forests")):
+        pixels = pixels_of(forest["box"])
+        voters = pixels.reshape(-1, 2)[::3]
+        leaves = _leaves(forest, _bytes(read(voters)))
+        said = forest["vote"].reshape(-1, 3)[leaves] / _VOTE_STEPS
+        columns, rows = (voters + said[..., :2] - pixels[0, 0]).reshape(-1, 2).T
+        edges = [np.arange(size + 1) - 0.5 for size in pixels.shape[:2]]
+        tally = np.histogram2d(rows, columns, edges, weights=(1 + said[..., 2].ravel()) ** -4)[0]
+        tally = cv2.GaussianBlur(tally, (0, 0), _VOTE_BLUR) + 1e-6
+        responses.append(Response(2 * np.log(tally / tally.max()).astype(np.float32), pixels[0, 0]))
+    return responses
+
+
+def _bytes(features: np.ndarray) -> np.ndarray:
+    return np.clip(features * _THRESHOLD_STEPS, -127, 127).astype(np.int8)
+
+
+def _tree_arrays(tree: Any) -> Arrays:
+    """Return a tree that was grown best first, in which a right child follows its left; 0 marks a leaf."""
+    leaf = tree.children_left < 0
+    vote = np.c_[tree.value[..., 0], np.sqrt(np.abs(tree.impurity))] * _VOTE_STEPS
+    arrays = {
+        "left": np.where(leaf, 0, (tree.children_left + 1) // 2).astype(np.uint8),
+        "feature": np.where(leaf, 0, tree.feature).astype(np.uint8),
+        "threshold": np.where(leaf, 0, np.floor(tree.threshold)).astype(np.int8),
+        "vote": np.where(leaf[:, None], np.clip(vote.round(), -127, 127), 0).astype(np.int8),
+    }
+    return {key: np.resize(array, (2 * _LEAVES - 1, *array.shape[1:])) for key, array in arrays.items()}
+
+
+def _leaves(forest: Arrays, features: np.ndarray) -> np.ndarray:
+    """Return the (trees, N) leaves, numbered through the forest, that (N, F) features reach."""
+    roots = np.arange(len(forest["left"]))[:, None] * forest["left"].shape[1]
+    nodes, rows = roots.repeat(len(features), axis=1), np.arange(len(features)) * features.shape[1]
+    while (pair := forest["left"].take(nodes).astype(int)).any():
+        right = features.take(rows + forest["feature"].take(nodes)) > forest["threshold"].take(nodes)
+        nodes = np.where(pair > 0, roots + 2 * pair - 1 + right, nodes)
+    return nodes

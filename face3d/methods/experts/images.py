@@ -1,0 +1,102 @@
+"""A view as the two images that local experts read, and the lessons that they learn from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from face3d_fusion import compensate
+
+from face3d.core.names import INDEX, MIRROR_ORDER
+from face3d.methods.store import Arrays
+from face3d.methods.views import ALIGNED, Sample, View
+
+#: The layers of an image.
+BRIGHTNESS, RELIEF, BOTH = (0,), (1,), (0, 1)
+
+_FORM_PIXELS = 4.0  # what is broader than this is the face's form, and no detail
+_DETAIL_MM = 2.0
+_COLORLESS_SHARE, _DEPTH_CAMERA_SHARE = 0.15, 0.15
+_MOST_REPEATS = 8
+
+
+class Lessons(NamedTuple):
+    """(N, 2, rows, columns) images, with the (N, K, 2) columns and rows of their landmarks."""
+
+    images: np.ndarray
+    shapes: np.ndarray
+
+
+def color_seen(samples: Sequence[Sample]) -> Arrays:
+    """Return a model's note of whether it has learnt from any colour."""
+    return {"color_seen": np.array(any(sample.view.color is not None for sample in samples))}
+
+
+def has_color(view: View, model: Arrays) -> bool:
+    """Tell whether a view has colour, and the model has learnt to read it."""
+    return view.color is not None and bool(model["color_seen"])
+
+
+def image_of(view: View, model: Arrays) -> np.ndarray:
+    """Return the (2, rows, columns) brightness and relief, each against its surroundings; 0 off the face.
+
+    Without colour, the brightness is that of the relief under a lamp at the viewer.
+    """
+    return _image(view.color if has_color(view, model) else None, view.relief.height)
+
+
+def lessons_from(
+    samples: Sequence[Sample], names: Sequence[str], count: int, rng: np.random.Generator
+) -> Lessons:
+    """Draw up to `count` lessons: half mirrored, some without colour, some as from a depth camera."""
+    count = min(count, _MOST_REPEATS * len(samples))
+    images, shapes = np.empty((count, 2, *ALIGNED.shape), np.float32), np.empty((count, len(names), 2))
+    for lesson, number in enumerate(np.resize(rng.permutation(len(samples)), count)):
+        view, points = samples[number]
+        image = _varied_image(view, rng)
+        if (number + lesson // len(samples)) % 2:
+            image, points = image[..., ::-1], points[MIRROR_ORDER] * (-1, 1, 1)
+        images[lesson], shapes[lesson] = image, ALIGNED.pixels(points[[INDEX[name] for name in names]])
+    return Lessons(images, shapes)
+
+
+def lifted(view: View, pixels: np.ndarray) -> np.ndarray:
+    """Return the (K, 3) points of a view's range image at (K, 2) columns and rows."""
+    return view.lifted(places_of(pixels))
+
+
+def places_of(pixels: np.ndarray) -> np.ndarray:
+    """Return the x and y, in the view's millimetres, of (..., 2) columns and rows."""
+    return ALIGNED.xy[0, 0] + pixels * (ALIGNED.step_mm, -ALIGNED.step_mm)
+
+
+def blurred(image: np.ndarray, pixels: float) -> np.ndarray:
+    """Return a Gaussian blur of an (H, W) image that leaves out NaN, and spreads a little into it."""
+    present = np.isfinite(image)
+    total, weight = (
+        cv2.GaussianBlur(layer, (0, 0), pixels)
+        for layer in (np.where(present, image, np.float32(0)), present.astype(np.float32))
+    )
+    return total / np.where(weight > 1e-3, weight, np.float32(np.nan))
+
+
+def _image(color: np.ndarray | None, height: np.ndarray) -> np.ndarray:
+    detail = height - blurred(height, _FORM_PIXELS)
+    relief = np.where(np.isfinite(detail), 3 * detail / (np.abs(detail) + _DETAIL_MM), np.float32(0))
+    return np.array([compensate(_shaded(height) if color is None else color)[1], relief], np.float32)
+
+
+def _shaded(height: np.ndarray) -> np.ndarray:
+    down, right = np.gradient(height, ALIGNED.step_mm)
+    return np.dstack([255 / np.sqrt(1 + down * down + right * right)] * 3)
+
+
+def _varied_image(view: View, rng: np.random.Generator) -> np.ndarray:
+    height, color = view.relief.height, None if rng.random() < _COLORLESS_SHARE else view.color
+    if rng.random() < _DEPTH_CAMERA_SHARE:
+        if color is not None:  # Infrared: the lamp is at the lens, and pigment hardly shows.
+            grey = np.sqrt(np.maximum(color[..., 0], 0)) * _shaded(height)[..., 0]
+            color = np.dstack([blurred(grey, rng.uniform(0.6, 1.6))] * 3)
+        noise = rng.standard_normal(height.shape, np.float32) * np.float32(rng.uniform(0, 2.5))
+        height = blurred(height + noise, rng.uniform(1, 2.2))
+    return _image(color, height)
