@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from face3d.lab.inputs import Item
 
 
+@options.landmarking
 def register(
     paths: Annotated[
         list[Path], typer.Argument(help="Scans or saved results, folders or glob patterns.", readable=False)
@@ -27,11 +28,8 @@ def register(
         bool, typer.Option("--points", help="Also write tragion, zygion and gonion, as CSV.")
     ] = False,
     cleaned: Annotated[bool, typer.Option(help="Also write the scan itself, cropped and upright.")] = True,
-    unit: options.Unit = None,
-    texture: options.Texture = True,
-    model: options.Model = None,
-    face: options.FaceNumber = None,
     jobs: options.Jobs = None,
+    **settings: Any,
 ) -> None:
     """Give every face the same vertices in the same order. A saved result's corrections drive the fit."""
     from face3d.lab.inputs import run_all
@@ -39,7 +37,7 @@ def register(
     from face3d.study.settings import Settings
 
     check_folder(output)
-    items = find_faces(paths, Settings(texture, unit, model, face))
+    items = find_faces(paths, Settings(**settings))
     names = output_names(items)
     tasks = [(item, output / name) for item, name in zip(items, names, strict=True)]
     answers = run_all(partial(_registered, points=points, cleaned=cleaned), tasks, jobs)

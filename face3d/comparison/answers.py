@@ -80,7 +80,7 @@ def _found(
 def _located(method: str, face: Prepared, model: Path | None) -> tuple[Result | None, str]:
     try:
         result = run_method(method, face, model)
-    except (ValueError, IndexError, ArithmeticError) as error:  # One method's fault is not the others' loss.
+    except (ValueError, LookupError, ArithmeticError) as error:  # One method's fault is not the others' loss.
         return None, f"unexpected {error!r}"
     return result, "" if result else "it placed no point"
 

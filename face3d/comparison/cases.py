@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from face3d.analysis.matching import matched
 from face3d.core.errors import InputError
 from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
 from face3d.core.schemes import Recipe
 from face3d.core.units import Unit
 from face3d.lab.inputs import AnyPath, Item, with_manifest
-from face3d.lab.references import Reference, pair_references, placed_points
+from face3d.lab.references import Reference, pair_references, placed_points, recipe_for
 from face3d.streams.sources.reading import expecting, read_json
 from face3d.study.naming import stem_of
 
@@ -87,11 +86,10 @@ def _paired(
 
 
 def _case(item: Item, reference: Reference, scheme: str | None) -> Case:
-    marks = placed_points(reference)
+    marks, recipe = placed_points(reference), recipe_for(reference, scheme)
     with expecting(reference.path, "landmarks, with any conditions by name"):
-        recipe = matched([" ".join(name.split()) for name in reference.landmarks.names], scheme)
         truth = read_json(reference.path) if reference.path.name.endswith(_TRUTH) else {}
         unit = truth.get("mm_per_unit", item.settings.unit)
         size = None if unit is None else Unit.given(unit).mm_per_unit
-        case = Case(item, marks, {n: recipe[n] for n in marks.names if n in recipe}, mm_per_unit=size)
+        case = Case(item, marks, recipe, mm_per_unit=size)
         return case.under(dict(truth.get("conditions", {})), truth.get("varied"))

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import joblib
 import numpy as np
 
 from face3d.comparison.answers import DEFAULT, Entrants
@@ -22,7 +21,7 @@ from face3d.core.schemes import SCHEMES
 from face3d.io.sheets import heading
 from face3d.lab.inputs import AnyPath, Paths, run_all
 from face3d.study.settings import Settings
-from face3d.study.workers import Failure
+from face3d.study.workers import Failure, worker_count
 
 # Frames wait in memory for their turn, so only this many are read ahead.
 _BATCH = 256
@@ -44,7 +43,9 @@ def compare_methods(
     every: int = 1,
     model: AnyPath | None = None,
     jobs: int | None = None,
-    **settings: Any,
+    texture: bool = True,
+    unit: str | float | None = None,
+    face: int | None = None,
 ) -> Comparison:
     """Run landmarking methods on a labelled set, and score each on the points that it defines.
 
@@ -62,8 +63,8 @@ def compare_methods(
         Take every so many of a recording's labelled frames.
     model : path, optional
         A folder from `face3d train`. A method that it lacks uses its shipped model.
-    **settings
-        `texture`, `unit` and `face`, as for `landmark`. Of several faces, the clearest is scored.
+    texture, unit, face
+        As for `landmark`. Of several faces, the clearest is scored unless `face` says otherwise.
 
     Returns
     -------
@@ -78,7 +79,9 @@ def compare_methods(
         )
     entrants, notes = entrants_of(methods, model)
     places = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-    labelled = find_labelled_set(places, reference, manifest, scheme, every, Settings(**settings))
+    labelled = find_labelled_set(
+        places, reference, manifest, scheme, every, Settings(texture, unit, face=face)
+    )
     columns = _columns(labelled.cases, [by] if isinstance(by, str) else by)
     answers = list(_run(labelled, entrants, mend_sides, jobs))
     trials = [answer for answer in answers if isinstance(answer, Trial)]
@@ -86,7 +89,8 @@ def compare_methods(
     if not trials:
         raise InputError(failures[0])
     warnings = (*notes, *labelled.warnings, *_doubts(trials))
-    return Comparison(tuple(entrants), trials, columns, warnings, failures)
+    whole = Comparison(tuple(entrants), trials, (), warnings, failures)
+    return replace(whole, by=tuple(filter(whole.groups, columns)))
 
 
 def _columns(cases: Sequence[Case], asked: Sequence[str]) -> tuple[str, ...]:
@@ -107,7 +111,7 @@ def _run(
 ) -> Iterator[Trial | str]:
     """Yield each case's trial, or else why it has none."""
     if jobs is None and len(labelled.cases) * len(entrants) >= _WORTH_PROCESSES:
-        jobs = joblib.cpu_count()
+        jobs = worker_count(None)
     trial, cases = partial(run_trial, entrants=entrants, mend_sides=mend_sides), iter(labelled)
     while batch := list(islice(cases, _BATCH)):
         for case, answer in zip(batch, run_all(trial, batch, jobs), strict=True):

@@ -53,7 +53,10 @@ def find_labelled_set(
         if others
         else ([], [])
     )
-    found = LabelledSet(scans, {folder: frame_cases(folder, settings, every) for folder in folders}, warnings)
+    names = [folder.resolve().name for folder in folders]
+    names = names if len(set(names)) == len(names) else list(map(str, folders))
+    frames = {at: frame_cases(at, name, settings, every) for at, name in zip(folders, names, strict=True)}
+    found = LabelledSet(scans, frames, warnings)
     unknown = list(
         {name: 0 for case in found.cases for name in case.reference.names if name not in case.recipe}
     )

@@ -16,10 +16,10 @@ from face3d.comparison.scores import Comparison, Score
 _OWN, _DEFAULT = "#1565c0", "#e08a00"
 _SAME_POINTS = "the default on the same points"
 _WITHIN = f"within {DETECTION_SHARE:.0%} of the interocular distance"
-_ROW_INCHES, _CELL_INCHES = 0.24, 0.3
+_ROW_INCHES, _CELL_INCHES, _LETTER_INCHES = 0.24, 0.3, 0.08
 _PANELS_ACROSS = 7
 _WIDEST_SHARE = 0.25
-_MOST_LEVELS = 20
+_MOST_LEVELS, _MOST_LETTERS = 20, 24
 
 
 def overview(comparison: Comparison) -> Figure:
@@ -93,14 +93,17 @@ def conditions(comparison: Comparison) -> Figure:
     methods, groups = list(comparison.scores), {column: comparison.groups(column) for column in comparison.by}
     widths = [min(len(levels), _MOST_LEVELS) for levels in groups.values()]
     width = 2 + 1.25 * _CELL_INCHES * sum(widths)
-    figure = _figure(max(5.5, width), 2.0 + _ROW_INCHES * len(methods))
+    longest = max(len(level[-_MOST_LETTERS:]) for levels in groups.values() for level in levels)
+    figure = _figure(max(6.0, width), 1.7 + _LETTER_INCHES * longest + _ROW_INCHES * len(methods))
     panels = figure.subplots(1, len(groups), sharey=True, width_ratios=widths, squeeze=False)[0]
     for axes, (column, levels) in zip(panels, groups.items(), strict=True):
         shown = dict(list(levels.items())[:_MOST_LEVELS])
-        labels = [f"{level[-24:] or '(empty)'} ({len(part.trials)})" for level, part in shown.items()]
+        labels = [
+            f"{level[-_MOST_LETTERS:] or '(empty)'} ({len(part.trials)})" for level, part in shown.items()
+        ]
         _draw_rates(axes, [[part.score(method) for part in shown.values()] for method in methods], labels)
         cut = f", {len(shown)} of {len(levels)}" if len(shown) < len(levels) else ""
-        axes.set_title(f"{column:.24}{cut}", parse_math=False, fontsize=10)
+        axes.set_title(f"{column[:_MOST_LETTERS]}{cut}", parse_math=False, fontsize=10)
         axes.tick_params(left=False)
     panels[0].set_yticks(range(len(methods)), methods)
     figure.suptitle(f"Each method's own points {_WITHIN}, %", fontsize=11)

@@ -22,7 +22,7 @@ _VERSION = 1
 _DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
 
 
-def frame_cases(folder: Path, settings: Settings, every: int) -> dict[int, Case]:
+def frame_cases(folder: Path, name: str, settings: Settings, every: int) -> dict[int, Case]:
     """Return every so many of the labelled frames, by their place in the recording and without images."""
     path, images = folder / TRUTH, files_in_order(folder / "depth", _DEPTH_SUFFIXES)
     truth = read_json(path)
@@ -40,7 +40,7 @@ def frame_cases(folder: Path, settings: Settings, every: int) -> dict[int, Case]
         conditions, cases = truth.get("conditions") or [{}] * len(images), {}
         for index in [index for index, places in enumerate(labelled) if places][::every]:
             marks = _marks(dict(labelled[index]), axes)
-            item = Item(images[index], None, replace(settings, unit=None), {"recording": str(folder)})
+            item = Item(images[index], None, replace(settings, unit=None), {"recording": name})
             cases[index] = Case(item, marks, matched(marks.names), mm_per_unit=1).under(
                 dict(conditions[index])
             )

@@ -18,7 +18,7 @@ from face3d.core.landmarks import Landmarks
 from face3d.core.names import MODEL_POINTS, both_sides
 from face3d.core.result import Result
 from face3d.core.schemes import Recipe
-from face3d.methods.store import code_of
+from face3d.methods.gaps import defined_by
 from face3d.models import Models
 
 Points = Mapping[str, np.ndarray]
@@ -73,11 +73,6 @@ class Trial(NamedTuple):
     swapped: bool = False
 
 
-def names_of(method: str) -> tuple[str, ...]:
-    """Return the points that a method defines."""
-    return MODEL_POINTS if method == DEFAULT else code_of(method).NAMES
-
-
 def run_trial(case: Case, entrants: Entrants, mend_sides: bool) -> Trial:
     """Run and score every method. Raises InputError if the case cannot be read."""
     answers = answers_of(case.frame or case.item.read(), entrants, case.item.settings)
@@ -126,7 +121,10 @@ def _interocular(points: Points) -> float:
 
 
 def _offsets(method: str, result: Result | None, truth: Points, recipe: Recipe, width: float) -> Points:
-    placed, defined = _points(result) if result else {}, set(names_of(method))
+    placed, defined = (
+        _points(result) if result else {},
+        set(defined_by(None if method == DEFAULT else method)),
+    )
     return {
         name: (sum(placed.get(part, _NOWHERE) for part in parts) / len(parts) - truth[name]) / width
         for name, parts in recipe.items()

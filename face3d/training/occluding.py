@@ -71,7 +71,7 @@ def _hand(shape: Shape, person: Person, rng: np.random.Generator) -> Mesh:
     """Hold a hand flat before the mouth, a cheek or an eye, clear of the nose."""
     skin = np.median(person.colors[person.material == Material.SKIN], axis=0)
     length, width, _ = np.linalg.svd(shape[0], full_matrices=False)[2]
-    length *= -np.sign(np.mean((shape[0] @ length) ** 3))  # The fingers, which have most vertices, go up.
+    length *= np.copysign(1, -np.mean((shape[0] @ length) ** 3))  # The fingers, with most vertices, go up.
     tilt = Rotation.from_euler("z", rng.normal(0, 20), degrees=True).as_matrix()
     flat = tilt @ np.array([width, length, np.cross(width, length)])
     x, y, _ = person.landmarks[INDEX[str(rng.choice(_HAND_TARGETS))]]

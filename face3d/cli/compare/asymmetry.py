@@ -1,7 +1,7 @@
 """`face3d compare asymmetry`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -14,15 +14,13 @@ if TYPE_CHECKING:
     from face3d.lab.inputs import Item
 
 
+@options.landmarking
 def asymmetry(
     paths: Faces,
     output: Output = FOLDER,
     range_mm: Range = 3.0,
-    unit: options.Unit = None,
-    texture: options.Texture = True,
-    model: options.Model = None,
-    face: options.FaceNumber = None,
     jobs: options.Jobs = None,
+    **settings: Any,
 ) -> None:
     """Find each face's plane of symmetry, and map and score what departs from it."""
     from face3d.dense.maps import VERSION, cell
@@ -32,7 +30,7 @@ def asymmetry(
     from face3d.study.settings import Settings
 
     check_folder(output)
-    items = find_registrations(paths, Settings(texture, unit, model, face))
+    items = find_registrations(paths, Settings(**settings))
     names = output_names(items)
     tasks = [(item, output / name, range_mm) for item, name in zip(items, names, strict=True)]
     found = succeeded(items, run_all(_asymmetry_row, tasks, jobs))

@@ -1,7 +1,7 @@
 """`face3d compare change`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,15 +20,13 @@ _FACE = "A scan, a saved result or a saved registration."
 _DOUBTFUL_MM = 0.6
 
 
+@options.landmarking
 def change(
     before: Annotated[Path, typer.Argument(help=_FACE, readable=False)],
     after: Annotated[Path, typer.Argument(help=_FACE, readable=False)],
     output: Output = FOLDER,
     range_mm: Range = 3.0,
-    unit: options.Unit = None,
-    texture: options.Texture = True,
-    model: options.Model = None,
-    face: options.FaceNumber = None,
+    **settings: Any,
 ) -> None:
     """Align two scans of one person on the parts that did not change, and map the rest."""
     import numpy as np
@@ -41,7 +39,7 @@ def change(
     from face3d.study.settings import Settings
 
     check_folder(output)
-    items = [_one(path, Settings(texture, unit, model, face)) for path in (before, after)]
+    items = [_one(path, Settings(**settings)) for path in (before, after)]
     names = output_names(items)
     base = output / "-to-".join(name.replace("/", "_") for name in names)
     summary = Path(f"{base}.summary.csv")

@@ -1,7 +1,7 @@
 """`face3d compare methods`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from face3d.cli.compare.arguments import FOLDER, Output
 from face3d.cli.terminal import complain, print_table, printable
 
 
+@options.landmarking
 def methods(
     paths: Annotated[
         list[Path], typer.Argument(help="Labelled scans or recordings; folders, patterns.", readable=False)
@@ -33,11 +34,8 @@ def methods(
     scheme: Annotated[str | None, typer.Option(help="What unnamed points follow, such as ibug68.")] = None,
     mend_sides: Annotated[bool, typer.Option(help="Exchange the sides of a swapped reference.")] = True,
     every: Annotated[int, typer.Option(min=1, help="Take every so many frames of a recording.")] = 1,
-    unit: options.Unit = None,
-    texture: options.Texture = True,
-    model: options.Model = None,
-    face: options.FaceNumber = None,
     jobs: options.Jobs = None,
+    **settings: Any,
 ) -> None:
     """Score landmarking methods side by side on a labelled set."""
     from face3d.comparison.comparing import compare_methods
@@ -55,11 +53,8 @@ def methods(
         scheme=scheme,
         mend_sides=mend_sides,
         every=every,
-        model=model,
         jobs=jobs,
-        unit=unit,
-        texture=texture,
-        face=face,
+        **settings,
     )
     for column in comparison.by:
         print_table(condition_table(comparison, column))
