@@ -31,6 +31,7 @@ from .io.landmarks import read_specimens as read_specimens
 from .lab.adapting import adapt as adapt
 from .lab.evaluating import evaluate as evaluate
 from .lab.measuring import measure_study as measure_study
+from .lab.teaching import train_methods as train_methods
 from .lab.tuning import fine_tune as fine_tune
 from .methods import METHODS as METHODS
 from .pipeline import landmark as landmark

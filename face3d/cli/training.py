@@ -1,7 +1,7 @@
 """`face3d train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from face3d.cli.adapt import print_errors
 from face3d.cli.terminal import complain, printable
 
 if TYPE_CHECKING:
+    from face3d.lab.teaching import Teaching
     from face3d.lab.tuning import Tuning
 
 
@@ -18,6 +19,10 @@ def train(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the models.")] = Path(
         "models"
     ),
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help="Train only this published method; repeat it, or say all, or detector."),
+    ] = None,
     seed: options.Seed = 0,
     effort: Annotated[float, typer.Option(help="Scales the examples and the steps.")] = 1.0,
     landmarks: options.LandmarkFiles = None,
@@ -29,32 +34,39 @@ def train(
     texture: options.Texture = True,
     face: options.FaceNumber = None,
 ) -> None:
-    """Fine-tune on a lab's labelled scans, or train every model anew, going on after a stop."""
+    """Fine-tune on a lab's labelled scans, train every model anew, or train published methods on either."""
     import logging
 
+    from face3d.lab.teaching import train_methods
     from face3d.lab.tuning import fine_tune, holds_scans
+    from face3d.training import methods, recipe
 
     logging.getLogger("face3d").setLevel(logging.INFO)
-    if landmarks or manifest or scheme or unit or not texture or holds_scans(data):
-        logging.basicConfig(format="%(message)s")
-        tuning = fine_tune(
-            data,
-            output,
-            landmarks=landmarks,
-            manifest=manifest,
-            scheme=scheme,
-            seed=seed,
-            effort=effort,
-            unit=unit,
-            texture=texture,
-            face=face,
-        )
-        _report(tuning, output)
+    logging.basicConfig(format="%(message)s")
+    labels: dict[str, Any] = {"landmarks": landmarks, "manifest": manifest, "scheme": scheme, "unit": unit}
+    of_lab = any(labels.values()) or not texture or holds_scans(data)
+    labels |= {"texture": texture, "face": face, "seed": seed, "effort": effort}
+    if of_lab and method:
+        _report_methods(train_methods(data, output, method, **labels))
+    elif of_lab:
+        _report(fine_tune(data, output, **labels), output)
+    elif method:
+        methods.train(data, output, method, seed, effort)
     else:
-        from face3d.training import recipe
-
         recipe.train(data, output, seed, effort)
     typer.echo(f"Use the models with --model {printable(str(output))}")
+
+
+def _report_methods(teaching: "Teaching") -> None:
+    typer.echo(
+        f"Root mean square errors on {teaching.held_out} held-out subjects, in mm at the average size:"
+    )
+    for method, errors in teaching.errors_mm.items():
+        own = [error for name, error in errors.items() if name in teaching.labelled]
+        about = f"{sum(own) / len(own):.2f} on {len(own)}" if own else "it defines none"
+        typer.echo(f"  {method}: {about} of the lab's points")
+    for warning in teaching.warnings:
+        complain(warning)
 
 
 def _report(tuning: "Tuning", output: Path) -> None:

@@ -17,7 +17,7 @@ from face3d.core.units import Unit
 from face3d.detect.scale import HUMAN_SIZES, scales_to_try, unit_of
 from face3d.methods.finding import Detection, detect
 from face3d.methods.placing import landmarks_of
-from face3d.methods.store import ERRORS, Arrays, code_of, read_model
+from face3d.methods.store import ERRORS, OFFSETS, Arrays, code_of, read_model
 from face3d.methods.viewpoint import viewer_of
 from face3d.methods.views import View, view_of, view_poses, window_of
 from face3d.models import DETECTOR, method_file
@@ -25,6 +25,9 @@ from face3d.preprocess.subjects import FrameSubject, ScanSubject
 from face3d.shape.pose import located
 
 Folder = str | PathLike[str] | None
+
+# ICP and the detector tell a face's size less well than the default's experts, by about this factor.
+_SIZE_SLACK = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,6 @@ def prepare(
         found, taken = _detect_in_frame(source, detector), Unit.given("mm")
     else:
         found, taken = _detect_in_scan(source, None if unit is None else Unit.given(unit), detector)
-    found.sort(key=lambda one: -one.confidence)
     return [_prepared(one, source, taken, texture, photo or source.photo) for one in found]
 
 
@@ -87,6 +89,9 @@ def run_method(method: str, face: Prepared, model: Folder = None) -> Result | No
     points = code.locate(view, learnt)
     if points is None or not np.isfinite(points[:, :2]).all(axis=1).any():
         return None
+    if OFFSETS in learnt:
+        head_to_view = scan_to_view @ np.linalg.inv(detection.scan_to_head)
+        points = points + learnt[OFFSETS] @ head_to_view[:3, :3].T
     errors = learnt.get(ERRORS, np.full(len(points), np.nan))
     landmarks = landmarks_of(code.NAMES, points, errors, view, detection.surface.scan, scan_to_view)
     landmarks, pose = located(landmarks, scan_to_view, detection.scan_to_head, face.unit.mm_per_unit)
@@ -95,16 +100,19 @@ def run_method(method: str, face: Prepared, model: Folder = None) -> Result | No
 
 
 def _detect_in_scan(scan: Scan, given: Unit | None, detector: Arrays) -> tuple[list[Detection], Unit]:
-    for mm_per_unit in scales_to_try(scan, given):
-        if found := detect(ScanSubject(scan), mm_per_unit, detector):
-            largest = min(found, key=lambda one: scale_of(one.scan_to_head))
-            return found, unit_of(scale_of(largest.scan_to_head), largest.size, given, scan.name)
-    return [], Unit.given("mm")
+    found = detect(ScanSubject(scan), scales_to_try(scan, given), detector)
+    if not found:
+        return [], Unit.given("mm")
+    largest = min(found, key=lambda one: scale_of(one.scan_to_head))
+    sizes = (largest.size * slack for slack in (1, _SIZE_SLACK, 1 / _SIZE_SLACK))
+    units = [unit_of(scale_of(largest.scan_to_head), size, given, scan.name) for size in sizes]
+    return found, next((unit for unit in units if unit.basis != "estimated"), units[0])
 
 
 def _detect_in_frame(frame: Frame, detector: Arrays) -> list[Detection]:
-    found = detect(FrameSubject(frame), 1.0, detector)
-    return [one for one in found if HUMAN_SIZES[0] < 1 / scale_of(one.scan_to_head) < HUMAN_SIZES[1]]
+    least, most = HUMAN_SIZES[0] / _SIZE_SLACK, HUMAN_SIZES[1] * _SIZE_SLACK
+    found = detect(FrameSubject(frame), [1.0], detector)
+    return [one for one in found if least < 1 / scale_of(one.scan_to_head) < most]
 
 
 def _prepared(

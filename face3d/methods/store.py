@@ -16,6 +16,8 @@ Arrays = dict[str, np.ndarray]
 
 #: The key of a method's root mean square error for each of its points, in millimetres on the average face.
 ERRORS = "held_out_error_mm"
+#: In a model of a lab's points, the key of the (K, 3) ways from the method's to those, in the head's frame.
+OFFSETS = "to_lab_mm"
 _VERSION = 1
 
 
@@ -50,7 +52,7 @@ def read_model(path: Path) -> Arrays:
 
 @lru_cache(maxsize=64)
 def _read(path: Path, _changed: int) -> Arrays:
-    remedy = f"Train it again with `face3d train --method {path.stem}`."
+    remedy = f"Delete it, and make it again with `face3d train --method {path.stem}`."
     try:
         with np.load(path) as file:
             model = dict(file)
