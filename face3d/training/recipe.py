@@ -18,11 +18,13 @@ from face3d.render.window import COARSE, COLOR, FINE
 from face3d.training.average import average_face, point_model, reduced_model
 from face3d.training.classifiers import fit_perceptron
 from face3d.training.data import check_folder
+from face3d.training.detector import train_detector
 from face3d.training.examples.faces import face_examples
 from face3d.training.examples.rooms import spot_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.textures import texture_examples
 from face3d.training.examples.verdicts import verdict_examples
+from face3d.training.methods import train_published
 from face3d.training.workshop import Workshop, load_examples
 
 _PEOPLE = 16000
@@ -59,6 +61,7 @@ def train(
     )
     _side_by_side(*(partial(verdicts, half) for half in _HALVES))
     shop.save(shop.output / "accept.npz", lambda: _acceptance(verdicts()))
+    _side_by_side(partial(train_detector, shop), partial(train_published, shop))
 
 
 def _side_by_side(*jobs: Callable[[], object]) -> None:
