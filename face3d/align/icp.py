@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.align.steps import equation, take_step
+from face3d.core.jit import loop, subroutine, summing
 from face3d.models import Models
 
 _GOOD_FIT_MM = 2.5
+_LANES = 32  # Loops over a multiple of this many points run wholly in vector instructions.
 
 
 def icp(
@@ -29,88 +31,88 @@ def icp(
         About the share of the points that lie within 2.5 mm of the average face.
     """
     average, poses = (models or Models()).arrays("average"), np.array(starts, float)
-    lookup = average["nearest"], average["corner"], float(average["cube"])
-    return poses, _refine(np.require(points, float, ["C", "W"]), poses, steps, average["surface"], *lookup)
+    columns = np.array(np.reshape(points, (-1, 3)).T, float, order="C")
+    count = columns.shape[1]
+    padded = -(-count // _LANES) * _LANES
+    work = np.zeros((9, padded), np.float32), np.zeros(padded, np.int32), np.empty((7, 8))
+    grid = (*average["corner"].tolist(), float(average["cube"]), *map(float, average["nearest"].shape))
+    fit = np.empty(len(poses))
+    _refine(columns, poses, steps, average["surface"], average["nearest"].ravel(), grid, *work, fit)
+    return poses, fit / max(count, 1)
 
 
-@kernel
+@loop
 def _refine(
     points: np.ndarray,
     poses: np.ndarray,
     steps: int,
     surface: np.ndarray,
     nearest: np.ndarray,
-    corner: np.ndarray,
-    cube: float,
-) -> np.ndarray:
-    fit, system = np.zeros(len(poses)), np.empty((7, 8))
-    for start in range(len(poses)):
-        pose = poses[start]
-        for step in range(steps + 1):
-            reach = max(10.0 * 0.75**step, 3.0)
-            system[:], fit[start] = 0.0, 0.0
-            for point in points:
-                x = pose[0, 0] * point[0] + pose[0, 1] * point[1] + pose[0, 2] * point[2] + pose[0, 3]
-                y = pose[1, 0] * point[0] + pose[1, 1] * point[1] + pose[1, 2] * point[2] + pose[1, 3]
-                z = pose[2, 0] * point[0] + pose[2, 1] * point[1] + pose[2, 2] * point[2] + pose[2, 3]
-                i, j, k = (x - corner[0]) / cube, (y - corner[1]) / cube, (z - corner[2]) / cube
-                if not (
-                    0 <= i < nearest.shape[0] and 0 <= j < nearest.shape[1] and 0 <= k < nearest.shape[2]
-                ):
-                    continue
-                on = surface[nearest[int(i), int(j), int(k)]]
-                dx, dy, dz = on[0] - x, on[1] - y, on[2] - z
-                nx, ny, nz = np.float64(on[3]), np.float64(on[4]), np.float64(on[5])
-                gap = dx * nx + dy * ny + dz * nz
-                squared = max(gap * gap, dx * dx + dy * dy + dz * dz - cube * cube)
-                fit[start] += 1 / (1 + squared / _GOOD_FIT_MM**2) / len(points)
-                weight = 1 / (1 + squared / reach**2)
-                # Growth is taken at the match, or shrinking everything would count as a better fit.
-                grow = on[0] * nx + on[1] * ny + on[2] * nz
-                if step < steps:
-                    add_match(system, (x, y, z), (nx, ny, nz), grow, gap, weight)
-            if step < steps:
-                take_step(pose, system, float(len(points)))
-    return fit
-
-
-@kernel
-def add_match(
+    grid: tuple[float, ...],
+    rows: np.ndarray,
+    cubes: np.ndarray,
     system: np.ndarray,
-    point: tuple[float, ...],
-    normal: tuple[float, ...],
-    grow: float,
-    gap: float,
-    weight: float,
+    fit: np.ndarray,
 ) -> None:
-    """Add to (7, 8) normal equations that a point should move by `gap` along a normal."""
-    (x, y, z), (nx, ny, nz) = point, normal
-    row = (y * nz - z * ny, z * nx - x * nz, x * ny - y * nx, nx, ny, nz, grow, gap)
-    for a in range(7):
-        for b in range(a, 8):  # the matrix is symmetric
-            system[a, b] += weight * row[a] * row[b]
+    """Each stage is a loop of its own over the points, which are the columns of `points` and `rows`."""
+    for start in range(len(poses)):
+        pose, reach = poses[start], 10.0
+        for step in range(steps + 1):
+            _place(points, pose, grid, rows, cubes)
+            for n in range(points.shape[1]):
+                match = nearest[np.uint32(cubes[n] if cubes[n] > 0 else 0)]
+                for a in range(6):
+                    rows[3 + a, n] = surface[match, a]
+            half_weight_mm = reach if step < steps else _GOOD_FIT_MM
+            fit[start] = _to_equations(rows, cubes, np.float32(grid[3]), np.float32(half_weight_mm))
+            if step < steps:
+                _add_up(rows, system)
+                take_step(pose, system, np.float64(points.shape[1]))
+            reach = max(0.75 * reach, 3.0)
 
 
-@kernel
-def take_step(pose: np.ndarray, system: np.ndarray, count: float) -> None:
-    """Solve the normal equations, damped as by `count` points, and move the (4, 4) pose in place."""
-    for a, damping in enumerate((3.0, 3.0, 3.0, 0.01, 0.01, 0.01, 150.0)):
-        system[a, a] += damping * count + 1e-9
-        for b in range(a):
-            system[a, b] = system[b, a]
-    for a in range(7):
-        for b in range(7):
-            factor = (a != b) * system[b, a] / system[a, a]
-            for c in range(8):
-                system[b, c] -= factor * system[a, c]
-    for a in range(7):
-        system[a, 7] /= system[a, a]
-    i, j, k, growth = system[0, 7] / 2, system[1, 7] / 2, system[2, 7] / 2, np.exp(system[6, 7])
-    for column in range(4):  # Cayley's form keeps a large step a rotation
-        x, y, z = pose[0, column], pose[1, column], pose[2, column]
-        u, v, w, twice = j * z - k * y, k * x - i * z, i * y - j * x, 2 / (1 + i * i + j * j + k * k)
-        pose[0, column] = growth * (x + twice * (u + j * w - k * v))
-        pose[1, column] = growth * (y + twice * (v + k * u - i * w))
-        pose[2, column] = growth * (z + twice * (w + i * v - j * u))
+@subroutine
+def _place(
+    points: np.ndarray, pose: np.ndarray, grid: tuple[float, ...], rows: np.ndarray, cubes: np.ndarray
+) -> None:
+    """Move the points into the first three rows, and find each one's cube of the grid: -1 outside it."""
+    left, bottom, back, cube, width, height, depth = grid
     for axis in range(3):
-        pose[axis, 3] += system[3 + axis, 7]
+        a, b, c, d = pose[axis, 0], pose[axis, 1], pose[axis, 2], pose[axis, 3]
+        for n in range(points.shape[1]):
+            rows[axis, n] = a * points[0, n] + b * points[1, n] + c * points[2, n] + d
+    for n in range(len(cubes)):
+        i, j = np.floor((rows[0, n] - left) / cube), np.floor((rows[1, n] - bottom) / cube)
+        k = np.floor((rows[2, n] - back) / cube)
+        inside = (i >= 0) & (i < width) & (j >= 0) & (j < height) & (k >= 0) & (k < depth)
+        cubes[n] = (i * height + j) * depth + k if inside & (n < points.shape[1]) else -1.0
+
+
+@summing
+def _to_equations(rows: np.ndarray, cubes: np.ndarray, cube: float, half_weight: float) -> float:
+    """Turn each point, match and normal into an equation and its weight. Return the weights' sum."""
+    total, one, zero = np.float32(0), np.float32(1), np.float32(0)
+    for n in range(len(cubes)):
+        matched = cubes[n] >= 0
+        x, y, z, u, v, w = rows[0, n], rows[1, n], rows[2, n], rows[3, n], rows[4, n], rows[5, n]
+        nx, ny, nz = rows[6, n], rows[7, n], rows[8, n]
+        gap = (u - x) * nx + (v - y) * ny + (w - z) * nz
+        squared = max(gap * gap, (u - x) * (u - x) + (v - y) * (v - y) + (w - z) * (w - z) - cube * cube)
+        weight = one / (one + squared / (half_weight * half_weight)) if matched else zero
+        # Growth is taken at the match, or shrinking everything would count as a better fit.
+        row = equation((x, y, z), (nx, ny, nz), u * nx + v * ny + w * nz, gap)
+        for a in range(8):
+            rows[a, n] = row[a] if matched else zero
+        rows[8, n] = weight
+        total += weight
+    return total
+
+
+@summing
+def _add_up(rows: np.ndarray, system: np.ndarray) -> None:
+    for a in range(7):
+        for b in range(a, 8):
+            total = np.float32(0)
+            for n in range(rows.shape[1]):
+                total += rows[8, n] * rows[a, n] * rows[b, n]
+            system[a, b] = total

@@ -1,10 +1,11 @@
 """The poses that a face might have, given only its nose tip."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from face3d.align.icp import icp
+from face3d.core.cells import within
 from face3d.models import Models
 
 _SIZES = (1.0, 0.7)  # an adult and an infant
@@ -30,27 +31,33 @@ def rough_poses(
     (P, 4, 4) array
         Up to four different similarities from the samples to the head's frame, the best fit first.
     """
-    across = np.cross(axis, np.eye(3)[np.argmin(np.abs(axis))])
-    across /= np.linalg.norm(across)
-    rotations = _turns() @ np.array([across, np.cross(axis, across), axis])
-    distances = np.linalg.norm(samples - tip, axis=1)
-    found = []
+    rotations = _turns() @ _frame_about(axis)
+    near, distances = within(samples, tip, _PATCH_MM * max(_SIZES))
+    near, found = near[np.argsort(distances)], []
     for size in _SIZES:
-        near = np.flatnonzero(distances < _PATCH_MM * size)
-        patch = samples[near[np.argsort(distances[near])]]
-        starts = np.tile(np.eye(4), (len(rotations), 1, 1))
-        starts[:, :3, :3], starts[:, :3, 3] = rotations / size, -rotations @ tip / size
-        poses, fit = icp(_spread(patch, 70), starts, 4, models)
-        found.append(icp(_spread(patch, 160), poses[np.argsort(-fit)[:6]], 7, models))
+        patch = near[: np.count_nonzero(distances < _PATCH_MM * size)]
+        starts = np.zeros((len(rotations), 4, 4))
+        starts[:, :3, :3], starts[:, :3, 3], starts[:, 3, 3] = rotations / size, rotations @ (-tip / size), 1
+        poses, fit = icp(patch[_spread(len(patch), 70)], starts, 4, models)
+        found.append(icp(patch[_spread(len(patch), 160)], poses[np.argsort(-fit)[:6]], 7, models))
     poses, fit = (np.concatenate(parts) for parts in zip(*found, strict=True))
     return _different(poses[np.argsort(-fit)])[:4]
 
 
-def _spread(patch: np.ndarray, count: int) -> np.ndarray:
+def _frame_about(axis: np.ndarray) -> np.ndarray:
+    """Return the rows of a rotation that takes a unit axis to z."""
+    x, y, z = axis.tolist()
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])  # np.cross is slower than a step of ICP
+    across = cross[:, np.abs(axis).argmin()]
+    across = across / np.sqrt(across @ across)
+    return np.array([across, cross @ across, axis])
+
+
+@lru_cache(maxsize=4096)
+def _spread(total: int, count: int) -> np.ndarray:
     """Pick from points sorted by distance, more densely near the nose, which tells poses apart."""
-    return patch[
-        np.unique((np.linspace(0, 1, count, endpoint=False) ** 1.4 * len(patch)).astype(int))[: len(patch)]
-    ]
+    picks = (np.linspace(0, 1, count, endpoint=False) ** 1.4 * total).astype(int)
+    return picks[np.diff(picks, prepend=-1) > 0][:total]
 
 
 def _different(poses: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """The `face3d` command. Its modules import their work late, so that `--help` is quick."""
 
+import gc
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from face3d.cli.adapt import adapt
 from face3d.cli.compare import compare
@@ -20,8 +22,19 @@ from face3d.cli.training import train
 from face3d.cli.view import view
 from face3d.core.errors import Face3dError
 
+
+class _Commands(TyperGroup):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Print the list of commands plainly, since importing Rich would take as long as all the rest."""
+        for command in self.commands.values():
+            command.short_help = (command.help or "").partition("\n")[0]  # or else it is cut short
+        plain = ctx.make_formatter()
+        super(TyperGroup, self).format_help(ctx, plain)
+        typer.echo(plain.getvalue(), nl=False)
+
+
 # Typer's own tracebacks can print local variables, which here are people's faces.
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def _show_version(asked: bool) -> None:
@@ -59,8 +72,11 @@ def main() -> None:
     """Run the command line. An error that a user can mend becomes one line and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000)  # Imports make that many objects, and little garbage.
     try:
         app(prog_name="face3d")
     except (Face3dError, OSError) as error:
         complain(error)
         sys.exit(1)
+    finally:
+        gc.freeze()  # The interpreter would search them all once more on its way out.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from face3d.core.cells import Cells, gather, sort_into_cells
-from face3d.core.jit import kernel
+from face3d.core.cells import Cells, gather, room_to_gather, sort_into_cells
+from face3d.core.jit import loop
 from face3d.core.scan import Scan
 from face3d.preprocess.resample import resample
 from face3d.preprocess.surfaces import checked_length, range_points
@@ -42,19 +42,20 @@ def spin_images_of_samples(
     samples: np.ndarray, at: np.ndarray, axes: np.ndarray, radius: float
 ) -> np.ndarray:
     """Return the (M, A, 8, 12) spin images of (N, 3) even samples, with (M, A, 3) axes for each point."""
-    return _spin(sort_into_cells(samples, float(radius)), at, axes, *BINS)
+    cells, images = sort_into_cells(samples, radius), np.zeros((*axes.shape[:2], *BINS), np.float32)
+    _spin(cells, at, axes, room_to_gather(cells), images)
+    return images
 
 
-@kernel
-def _spin(cells: Cells, at: np.ndarray, axes: np.ndarray, rings: int, levels: int) -> np.ndarray:
-    images = np.zeros((len(at), axes.shape[1], rings, levels), np.float32)
-    offsets, per_length = np.empty((len(cells[2]) + 1, 3)), rings / cells[3]
+@loop
+def _spin(cells: Cells, at: np.ndarray, axes: np.ndarray, offsets: np.ndarray, images: np.ndarray) -> None:
+    rings, levels = BINS
+    per_length = rings / cells[3]
     for m in range(len(at)):
-        for n in range(gather(cells, at[m], offsets)):
+        for n in range(gather(cells, at, m, offsets)):
             x, y, z = offsets[n, 0] * per_length, offsets[n, 1] * per_length, offsets[n, 2] * per_length
             for a in range(axes.shape[1]):
                 height = x * axes[m, a, 0] + y * axes[m, a, 1] + z * axes[m, a, 2]
                 ring, level = np.sqrt(abs(x * x + y * y + z * z - height * height)), height + rings
                 if ring < rings and 0 <= level < levels:
-                    images[m, a, int(ring), int(level)] += 1
-    return images
+                    images[m, a, np.uint32(ring), np.uint32(level)] += 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from face3d.core.camera import pixel_rays
 from face3d.core.frame import Frame
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 from face3d.core.scan import Scan
 from face3d.preprocess.relief import could_be_nose
 from face3d.render.height_map import Surface
@@ -13,9 +13,7 @@ from face3d.render.height_map import Surface
 FARTHEST_MM = 3200.0
 
 
-def frame_points(
-    frame: Frame, box: tuple[int, int, int, int] | None = None, stride: int = 1, noses_only: bool = False
-) -> np.ndarray:
+def frame_points(frame: Frame, box: tuple[int, int, int, int] | None = None, stride: int = 1) -> np.ndarray:
     """Back-project a depth image, leaving out flying pixels.
 
     Parameters
@@ -25,19 +23,20 @@ def frame_points(
         The pixels to use; all by default.
     stride : int
         Use every so many rows and columns.
-    noses_only : bool
-        Keep only the points whose surroundings could be a nose's.
 
     Returns
     -------
     (N, 3) float64 array
         Millimetres, in the camera's coordinates.
     """
-    rows, columns = frame.depth_mm.shape
-    rays = pixel_rays(frame.camera, rows, columns)
-    return _points(
-        frame.depth_mm, rays, float(frame.camera.fx), *(box or (0, 0, columns, rows)), stride, noses_only
-    )
+    return _back_projected(frame, box, stride, np.empty(0, bool))
+
+
+def points_and_noses(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+    """Return all of `frame_points`, and those among them whose surroundings could be a nose's."""
+    noses = np.empty(frame.depth_mm.size, bool)
+    points = _back_projected(frame, None, 1, noses)
+    return points, points.compress(noses[: len(points)], axis=0)
 
 
 def surface_around(frame: Frame, centre: np.ndarray, radius_mm: float, spacing_mm: float) -> Surface | None:
@@ -54,12 +53,24 @@ def surface_around(frame: Frame, centre: np.ndarray, radius_mm: float, spacing_m
 
 def depth_gaps(frame: Frame, points: np.ndarray) -> np.ndarray:
     """Return how far each of (N, 3) points lies behind the closest match among the four nearest pixels."""
-    return _gaps(frame.depth_mm, frame.camera.project(points), points)
-
-
-@kernel
-def _gaps(depth: np.ndarray, pixels: np.ndarray, points: np.ndarray) -> np.ndarray:
     gaps = np.full(len(points), np.inf)
+    _gaps(frame.depth_mm, frame.camera.project(points), points, gaps)
+    return gaps
+
+
+def _back_projected(
+    frame: Frame, box: tuple[int, int, int, int] | None, stride: int, noses: np.ndarray
+) -> np.ndarray:
+    height, width = frame.depth_mm.shape
+    left, top, right, bottom = box or (0, 0, width, height)
+    rows = np.arange(max(top, 1), min(bottom, height - 1), stride, dtype=np.int64)
+    columns = np.arange(max(left, 1), min(right, width - 1), stride, dtype=np.int64)
+    rays, points = pixel_rays(frame.camera, height, width), np.empty((len(rows) * len(columns), 3))
+    return points[: _points(frame.depth_mm, rays, float(frame.camera.fx), rows, columns, points, noses)]
+
+
+@loop
+def _gaps(depth: np.ndarray, pixels: np.ndarray, points: np.ndarray, gaps: np.ndarray) -> None:
     for i in range(len(points)):
         x, y = pixels[i, 0], pixels[i, 1]
         if 0 <= x < depth.shape[1] - 1 and 0 <= y < depth.shape[0] - 1:
@@ -67,24 +78,20 @@ def _gaps(depth: np.ndarray, pixels: np.ndarray, points: np.ndarray) -> np.ndarr
                 for column in (int(x), int(x) + 1):
                     gap = points[i, 2] - depth[row, column]
                     gaps[i] = gap if abs(gap) < abs(gaps[i]) else gaps[i]
-    return gaps
 
 
-@kernel
+@loop
 def _points(
     depth: np.ndarray,
     rays: np.ndarray,
     focal: float,
-    left: int,
-    top: int,
-    right: int,
-    bottom: int,
-    stride: int,
-    noses_only: bool,
-) -> np.ndarray:
-    rows = range(max(top, 1), min(bottom, depth.shape[0] - 1), stride)
-    columns = range(max(left, 1), min(right, depth.shape[1] - 1), stride)
-    points, count = np.empty((len(rows) * len(columns), 3)), 0
+    rows: np.ndarray,
+    columns: np.ndarray,
+    points: np.ndarray,
+    noses: np.ndarray,
+) -> int:
+    """Fill `points` and count them. Unless `noses` is empty, tell there which of them could be one."""
+    count = 0
     for row in rows:
         for column in columns:
             z = float(depth[row, column])
@@ -94,9 +101,9 @@ def _points(
             down = min(abs(depth[row - 1, column] - z), abs(depth[row + 1, column] - z))
             if max(across, down) > 8 + 5 * z / focal:
                 continue
-            if noses_only and not could_be_nose(depth, row, column, focal / z):
-                continue
+            if len(noses):
+                noses[count] = could_be_nose(depth, row, column, focal / z)
             points[count, 0], points[count, 1] = rays[row, column, 0] * z, rays[row, column, 1] * z
             points[count, 2] = z
             count += 1
-    return points[:count]
+    return count

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from face3d.core.cells import Cells, gather, sort_into_cells
-from face3d.core.jit import kernel
+from face3d.core.cells import Cells, gather, room_to_gather, sort_into_cells
+from face3d.core.jit import loop
 
 
 class Patches(NamedTuple):
@@ -29,12 +29,13 @@ class Patches(NamedTuple):
 
 def fit_patches(points: np.ndarray, at: np.ndarray, radius: float) -> Patches:
     """Fit a patch to the finite (N, 3) points within `radius` of each of the (M, 3) places."""
-    cells = sort_into_cells(points, float(radius))
-    moments = _moments(cells, at)
+    cells = sort_into_cells(points, radius)
+    offsets, moments, system = room_to_gather(cells), np.zeros((len(at), 4, 4)), np.zeros((len(at), 6, 7))
+    _moments(cells, at, offsets, moments)
     enough = moments[:, 3, 3] >= 6
     mean = moments[:, :3, 3] / np.maximum(moments[:, 3, 3:], 1)
     axes = np.linalg.eigh(moments[:, :3, :3] - moments[:, :3, 3:] * mean[:, None])[1]
-    system = _quadric_systems(cells, at, axes)
+    _quadric_systems(cells, at, axes, offsets, system)
     terms = np.linalg.solve(system[..., :6] + 1e-6 * np.eye(6), system[..., 6:])[..., 0]
     uu, uv, vv, u, v, offset = np.where(enough, terms.T, np.nan)
     stretch = np.sqrt(1 + u * u + v * v)
@@ -47,40 +48,40 @@ def fit_patches(points: np.ndarray, at: np.ndarray, radius: float) -> Patches:
 
 def protrusion(points: np.ndarray, at: np.ndarray, radius: float) -> np.ndarray:
     """Return the (M, 3) offset of each place from the middle of the (N, 3) points within `radius` of it."""
-    return _protrusion(sort_into_cells(points, float(radius)), at)
-
-
-@kernel
-def _protrusion(cells: Cells, at: np.ndarray) -> np.ndarray:
-    result, offsets = np.empty((len(at), 3)), np.empty((len(cells[2]) + 1, 3))
-    for m in range(len(at)):
-        x = y = z = 0.0
-        total = 1e-9
-        for n in range(gather(cells, at[m], offsets)):
-            u, v, w = offsets[n, 0], offsets[n, 1], offsets[n, 2]
-            weight = 1 - ((u * u + v * v + w * w) / cells[3] ** 2) ** 2
-            x, y, z, total = x - weight * u, y - weight * v, z - weight * w, total + weight
-        result[m, 0], result[m, 1], result[m, 2] = x / total, y / total, z / total
+    cells, result = sort_into_cells(points, radius), np.empty((len(at), 3))
+    _protrusion(cells, at, room_to_gather(cells), result)
     return result
 
 
-@kernel
-def _moments(cells: Cells, at: np.ndarray) -> np.ndarray:
-    moments, offsets = np.zeros((len(at), 4, 4)), np.empty((len(cells[2]) + 1, 3))
+@loop
+def _protrusion(cells: Cells, at: np.ndarray, offsets: np.ndarray, result: np.ndarray) -> None:
+    per_square = 1 / cells[3] ** 2
     for m in range(len(at)):
-        for n in range(gather(cells, at[m], offsets)):
+        x = y = z = 0.0
+        total = 1e-9
+        for n in range(gather(cells, at, m, offsets)):
+            u, v, w = offsets[n, 0], offsets[n, 1], offsets[n, 2]
+            weight = 1 - ((u * u + v * v + w * w) * per_square) ** 2
+            x, y, z, total = x - weight * u, y - weight * v, z - weight * w, total + weight
+        result[m, 0], result[m, 1], result[m, 2] = x / total, y / total, z / total
+
+
+@loop
+def _moments(cells: Cells, at: np.ndarray, offsets: np.ndarray, moments: np.ndarray) -> None:
+    for m in range(len(at)):
+        for n in range(gather(cells, at, m, offsets)):
             point = (offsets[n, 0], offsets[n, 1], offsets[n, 2], 1.0)
             for i in range(4):
                 for j in range(4):
                     moments[m, i, j] += point[i] * point[j]
-    return moments
 
 
-@kernel
-def _quadric_systems(cells: Cells, at: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    systems, offsets = np.zeros((len(at), 6, 7)), np.empty((len(cells[2]) + 1, 3))
+@loop
+def _quadric_systems(
+    cells: Cells, at: np.ndarray, axes: np.ndarray, offsets: np.ndarray, systems: np.ndarray
+) -> None:
     for m in range(len(at)):
-        for n in range(gather(cells, at[m], offsets)):
+        for n in range(gather(cells, at, m, offsets)):
             h = u = v = 0.0
             for k in range(3):
                 x = offsets[n, k] / cells[3]
@@ -89,4 +90,3 @@ def _quadric_systems(cells: Cells, at: np.ndarray, axes: np.ndarray) -> np.ndarr
             for i in range(6):
                 for j in range(7):
                     systems[m, i, j] += weight * terms[i] * terms[j]
-    return systems

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.core.jit import subroutine
 
 _ANGLES = np.radians([0, 90, 45, 135, 22.5, 112.5, 67.5, 157.5])
 _DIRECTIONS = np.c_[np.sin(_ANGLES), np.cos(_ANGLES)]
 _NOSE_MM, _CHEEK_MM, _HEAD_MM = 20.0, 42.0, 170.0
 
 
-@kernel
+@subroutine
 def _behind(depth: np.ndarray, row: int, column: int, direction: int, pixels: float) -> float:
     """Return how far a pixel some way off lies behind this one; without data, it is far."""
     i, j = row + round(_DIRECTIONS[direction, 0] * pixels), column + round(_DIRECTIONS[direction, 1] * pixels)
@@ -17,13 +17,13 @@ def _behind(depth: np.ndarray, row: int, column: int, direction: int, pixels: fl
     return np.float64(depth[i, j]) - np.float64(depth[row, column]) if known else np.inf
 
 
-@kernel
+@subroutine
 def could_be_nose(depth: np.ndarray, row: int, column: int, pixels_per_mm: float) -> bool:
     """Tell whether a pixel bulges every way, from something as broad as a cheek and as small as a head."""
     reach, total = _NOSE_MM * pixels_per_mm, 0.0
     for k in range(8):
-        bulge = min(_behind(depth, row, column, k, reach), 40) + min(
-            _behind(depth, row, column, k, -reach), 40
+        bulge = min(_behind(depth, row, column, k, reach), 40.0) + min(
+            _behind(depth, row, column, k, -reach), 40.0
         )
         if bulge < 5:
             return False

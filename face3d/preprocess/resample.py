@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from face3d.core.cells import cell_key, find_slot, new_table
+from face3d.core.cells import number_cubes
 from face3d.core.errors import checked_type
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 from face3d.core.scan import Scan
 from face3d.preprocess.surfaces import checked_length
 from face3d.render.height_map import Surface
@@ -57,9 +57,24 @@ def spacing_of(points: np.ndarray, cube: float) -> float:
     return cube * float(np.sqrt(len(_cube_means(points, cube)) / cubes_per_area / max(len(points), 1)))
 
 
-@kernel
 def _inside_large_triangles(vertices: np.ndarray, triangles: np.ndarray, spacing: float) -> np.ndarray:
     divisions = np.zeros(len(triangles), np.int32)
+    points = np.empty((_divide(vertices, triangles, spacing, divisions), 3))
+    if len(points):
+        _fill_triangles(vertices, triangles, divisions, points)
+    return points
+
+
+def _cube_means(points: np.ndarray, size: float) -> np.ndarray:
+    _, cube_of, count = number_cubes(points, size, _MOST_SAMPLES)
+    means = np.zeros((count, 3))
+    _average(points, cube_of, np.zeros(count, np.int32), means)
+    return means
+
+
+@loop
+def _divide(vertices: np.ndarray, triangles: np.ndarray, spacing: float, divisions: np.ndarray) -> int:
+    """Decide into how many parts each large triangle's sides are cut. Return how many points that makes."""
     count = 0
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
@@ -68,43 +83,34 @@ def _inside_large_triangles(vertices: np.ndarray, triangles: np.ndarray, spacing
             ab += (vertices[a, axis] - vertices[b, axis]) ** 2
             ac += (vertices[a, axis] - vertices[c, axis]) ** 2
         if 0.5 * spacing**2 < ab + ac < np.inf and count < 4 * _MOST_SAMPLES:
-            divisions[t] = min(1 + 1.5 * np.sqrt(max(ab, ac)) / spacing, 32)
-            count += divisions[t] * (divisions[t] + 1) // 2
-    points = np.empty((count, 3))
-    for t in range(len(triangles)):
+            parts = int(min(1 + 1.5 * np.sqrt(max(ab, ac)) / spacing, 32.0))
+            divisions[t] = parts
+            count += parts * (parts + 1) // 2
+    return count
+
+
+@loop
+def _fill_triangles(
+    vertices: np.ndarray, triangles: np.ndarray, divisions: np.ndarray, points: np.ndarray
+) -> None:
+    count = len(points)
+    for t, parts in enumerate(divisions):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-        for i in range(divisions[t]):
-            for j in range(divisions[t] - i):
-                u, v = (i + 1 / 3) / divisions[t], (j + 1 / 3) / divisions[t]
+        for i in range(parts):
+            for j in range(parts - i):
+                u, v = (i + 1 / 3) / parts, (j + 1 / 3) / parts
                 count -= 1
                 for k in range(3):
                     points[count, k] = (1 - u - v) * vertices[a, k] + u * vertices[b, k] + v * vertices[c, k]
-    return points
 
 
-@kernel
-def _cube_means(points: np.ndarray, size: float) -> np.ndarray:
-    most = min(len(points), _MOST_SAMPLES)
-    table, sums = new_table(most), np.empty((most, 4))
-    count, last_key, cube = 0, -1, 0
-    for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        if not abs(x) + abs(y) + abs(z) < 1e15 * size:
-            continue
-        key = cell_key(x / size, y / size, z / size)
-        if key != last_key:
-            slot = find_slot(table, key)
-            if table[slot, 0] < 0:
-                if count == most:
-                    break
-                table[slot, 0], table[slot, 1] = key, count
-                sums[count] = 0
-                count += 1
-            last_key, cube = key, table[slot, 1]
-        for k, value in enumerate((x, y, z, 1.0)):
-            sums[cube, k] += value
-    means = np.empty((count, 3))
-    for cube in range(count):
+@loop
+def _average(points: np.ndarray, cube_of: np.ndarray, counts: np.ndarray, means: np.ndarray) -> None:
+    for i, cube in enumerate(cube_of):
+        if cube >= 0:
+            counts[cube] += 1
+            for axis in range(3):
+                means[cube, axis] += points[i, axis]
+    for cube, count in enumerate(counts):
         for axis in range(3):
-            means[cube, axis] = sums[cube, axis] / sums[cube, 3]
-    return means
+            means[cube, axis] /= count

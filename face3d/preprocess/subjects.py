@@ -7,7 +7,7 @@ import numpy as np
 from face3d.core.frame import Frame
 from face3d.core.scan import Scan
 from face3d.core.transform import scale_of
-from face3d.preprocess.depth import frame_points, surface_around
+from face3d.preprocess.depth import points_and_noses, surface_around
 from face3d.preprocess.resample import SAMPLE_MM, face_surface, resample
 from face3d.render.height_map import Surface
 
@@ -38,9 +38,10 @@ class FrameSubject:
 
     def samples(self, mm_per_unit: float) -> tuple[np.ndarray, np.ndarray | None]:
         """Return (N, 3) even samples in millimetres, and the (S, 3) places that could be noses."""
-        points, seeds = frame_points(self.frame), frame_points(self.frame, noses_only=True)
+        points, seeds = points_and_noses(self.frame)
         samples = resample(Scan(points), SAMPLE_MM / mm_per_unit) if len(points) else points
-        return samples * mm_per_unit, seeds * mm_per_unit
+        samples *= mm_per_unit
+        return samples, seeds * mm_per_unit
 
     def surface(self, scan_to_head: np.ndarray, spacing_mm: float = 0.7) -> Surface | None:
         """Return the points of the face at a (4, 4) pose, thinned to about `spacing_mm` if denser."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 from face3d.core.scan import Scan
 from face3d.core.transform import scale_of
 from face3d.render.raster import rasterise, to_screen
@@ -62,10 +62,15 @@ def height_map(surface: Surface, scan_to_head: np.ndarray, window: Window) -> np
     return surface.heights(screen, window, scale_of(scan_to_head))
 
 
-@kernel
 def sample(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Interpolate an (H, W) image at (N, 2) columns and rows; NaN where it is mostly missing."""
     values = np.full(len(pixels), np.nan)
+    _sample(image, pixels, values)
+    return values
+
+
+@loop
+def _sample(image: np.ndarray, pixels: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(pixels)):
         x, y = pixels[i, 0], pixels[i, 1]
         if 0 <= x < image.shape[1] - 1 and 0 <= y < image.shape[0] - 1:
@@ -77,4 +82,3 @@ def sample(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
                         total, weight = total + w * image[row, column], weight + w
             if weight >= 0.5:
                 values[i] = total / weight
-    return values

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 
 
 class Raster(NamedTuple):
@@ -26,7 +26,9 @@ class Raster(NamedTuple):
 
     def blend(self, corners: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Interpolate (N, C) `values`, indexed by each triangle's (T, 3) `corners`, to an (H, W, C) image."""
-        return _blend(self.triangle, self.weights, corners, np.require(values, np.float32, ["C", "W"]))
+        image = np.zeros((*self.triangle.shape, values.shape[1]), np.float32)
+        _blend(self.triangle, self.weights, corners, np.require(values, np.float32, ["C", "W"]), image)
+        return image
 
 
 def rasterise(
@@ -36,35 +38,46 @@ def rasterise(
     clip: tuple[float, float] = (-np.inf, np.inf),
 ) -> Raster:
     """Render (T, 3) triangles of (N, 3) screen points, leaving out heights beyond `clip`."""
-    return Raster(*_rasterise(np.require(screen, np.float32, ["C", "W"]), triangles, *shape, *clip))
+    height, shown = np.full(shape, np.nan, np.float32), np.full(shape, -1, np.int32)
+    weights = np.zeros((*shape, 3), np.float32)
+    _rasterise(np.require(screen, np.float32, ["C", "W"]), triangles, *clip, height, shown, weights)
+    return Raster(height, shown, weights)
 
 
-@kernel
 def to_screen(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Move (N, 3) float64 points by a (4, 4) matrix, to float32."""
     screen = np.empty((len(points), 3), np.float32)
+    _move(points, matrix, screen)
+    return screen
+
+
+@loop
+def _move(points: np.ndarray, matrix: np.ndarray, screen: np.ndarray) -> None:
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         for axis in range(3):
             screen[i, axis] = (
                 matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2] * z + matrix[axis, 3]
             )
-    return screen
 
 
-@kernel
+@loop
 def _rasterise(
-    screen: np.ndarray, triangles: np.ndarray, rows: int, columns: int, lowest: float, highest: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    height = np.full((rows, columns), np.nan, np.float32)
-    shown = np.full((rows, columns), -1, np.int32)
-    weights = np.zeros((rows, columns, 3), np.float32)
+    screen: np.ndarray,
+    triangles: np.ndarray,
+    lowest: float,
+    highest: float,
+    height: np.ndarray,
+    shown: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    first, last_row, last_column = np.float32(0), np.float32(len(height) - 1), np.float32(height.shape[1] - 1)
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
         ax, ay, bx, by = screen[a, 0], screen[a, 1], screen[b, 0], screen[b, 1]
         cx, cy = screen[c, 0], screen[c, 1]
-        left, right = max(np.ceil(min(ax, bx, cx)), 0), min(np.floor(max(ax, bx, cx)), columns - 1)
-        top, bottom = max(np.ceil(min(ay, by, cy)), 0), min(np.floor(max(ay, by, cy)), rows - 1)
+        left, right = max(np.ceil(min(ax, bx, cx)), first), min(np.floor(max(ax, bx, cx)), last_column)
+        top, bottom = max(np.ceil(min(ay, by, cy)), first), min(np.floor(max(ay, by, cy)), last_row)
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
         if not (left <= right) & (top <= bottom) & (abs(area) > 1e-12):  # also false for NaN
             continue
@@ -80,12 +93,12 @@ def _rasterise(
                 if lowest <= z <= highest and not z <= height[row, column]:
                     height[row, column], shown[row, column] = z, t
                     weights[row, column, 0], weights[row, column, 1], weights[row, column, 2] = u, v, w
-    return height, shown, weights
 
 
-@kernel
-def _blend(shown: np.ndarray, weights: np.ndarray, corners: np.ndarray, values: np.ndarray) -> np.ndarray:
-    image = np.zeros((shown.shape[0], shown.shape[1], values.shape[1]), np.float32)
+@loop
+def _blend(
+    shown: np.ndarray, weights: np.ndarray, corners: np.ndarray, values: np.ndarray, image: np.ndarray
+) -> None:
     for row in range(shown.shape[0]):
         for column in range(shown.shape[1]):
             if shown[row, column] >= 0:
@@ -93,4 +106,3 @@ def _blend(shown: np.ndarray, weights: np.ndarray, corners: np.ndarray, values: 
                     vertex = corners[shown[row, column], corner]
                     for channel in range(values.shape[1]):
                         image[row, column, channel] += weights[row, column, corner] * values[vertex, channel]
-    return image

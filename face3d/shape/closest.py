@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.core.jit import loop, subroutine
 
 _Point = tuple[float, float, float]
 
@@ -12,25 +12,23 @@ def closest_points(
 ) -> np.ndarray:
     """Return the (K, 3) closest point of the mesh to each place, or NaN where none is within `reach`."""
     order = np.argsort(places[:, 1])
-    found = np.empty_like(places)
-    found[order] = _closest(
-        np.require(vertices, np.float32, ["C", "W"]), triangles, places[order], float(reach)
-    )
-    return found
+    found, limits = np.full(places.shape, np.nan), np.full(len(places), float(reach))
+    _closest(np.require(vertices, np.float32, ["C", "W"]), triangles, places[order], limits, found)
+    return found[np.argsort(order)]
 
 
-@kernel
+@subroutine
 def dot(a: _Point, b: _Point) -> float:
     """Return the scalar product."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@subroutine
 def _moved(a: _Point, b: _Point, times: float) -> _Point:
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
 
 
-@kernel
+@subroutine
 def nearest_to_origin(a: _Point, b: _Point, c: _Point) -> _Point:
     """Return the point of a triangle that lies nearest to the origin."""
     ab, ac = _moved(b, a, -1.0), _moved(c, a, -1.0)
@@ -45,48 +43,44 @@ def nearest_to_origin(a: _Point, b: _Point, c: _Point) -> _Point:
     return best
 
 
-@kernel
+@subroutine
 def relative(vertices: np.ndarray, vertex: int, place: np.ndarray) -> _Point:
     """Return a vertex as seen from a (3,) place."""
     return vertices[vertex, 0] - place[0], vertices[vertex, 1] - place[1], vertices[vertex, 2] - place[2]
 
 
-@kernel
-def _closest(vertices: np.ndarray, triangles: np.ndarray, places: np.ndarray, reach: float) -> np.ndarray:
-    found, limit = np.full(places.shape, np.nan), np.full(len(places), reach)
-    lowest, highest, first = places[0, 1] - reach, places[-1, 1] + reach, 0
+@loop
+def _closest(
+    vertices: np.ndarray, triangles: np.ndarray, places: np.ndarray, limit: np.ndarray, found: np.ndarray
+) -> None:
+    reach, first = limit[0], 0
+    lowest, highest = places[0, 1] - reach, places[-1, 1] + reach
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-        low, high = (
-            min(vertices[a, 1], vertices[b, 1], vertices[c, 1]),
-            max(vertices[a, 1], vertices[b, 1], vertices[c, 1]),
-        )
+        low, high = _extent(vertices, a, b, c, 1)
         if not (low < highest and high > lowest):
             continue
-        left, right = (
-            min(vertices[a, 0], vertices[b, 0], vertices[c, 0]),
-            max(vertices[a, 0], vertices[b, 0], vertices[c, 0]),
-        )
+        left, right = _extent(vertices, a, b, c, 0)
         # The places are sorted by y, and a triangle usually lies near the one before it.
         while first > 0 and places[first - 1, 1] > low - reach:
             first -= 1
         while places[first, 1] < low - reach and first < len(places) - 1:
             first += 1
         for k in range(first, len(places)):
-            if places[k, 1] > high + reach:
+            place = places[k]
+            if place[1] > high + reach:
                 break
-            if (
-                max(left - places[k, 0], places[k, 0] - right, low - places[k, 1], places[k, 1] - high)
-                < limit[k]
-            ):
-                p, q, r = (
-                    relative(vertices, a, places[k]),
-                    relative(vertices, b, places[k]),
-                    relative(vertices, c, places[k]),
-                )
+            if max(max(left - place[0], place[0] - right), max(low - place[1], place[1] - high)) < limit[k]:
+                p, q = relative(vertices, a, place), relative(vertices, b, place)
+                r = relative(vertices, c, place)
                 offset = nearest_to_origin(p, q, r)
                 if dot(offset, offset) < limit[k] ** 2 and np.isfinite(p[0] + q[0] + r[0]):
                     limit[k] = np.sqrt(dot(offset, offset))
                     for axis in range(3):
-                        found[k, axis] = places[k, axis] + offset[axis]
-    return found
+                        found[k, axis] = place[axis] + offset[axis]
+
+
+@subroutine
+def _extent(vertices: np.ndarray, a: int, b: int, c: int, axis: int) -> tuple[float, float]:
+    p, q, r = vertices[a, axis], vertices[b, axis], vertices[c, axis]
+    return min(p, q, r), max(p, q, r)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from face3d.core.errors import InputError
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 from face3d.core.scan import ImageLoader, Scan
 from face3d.io.scans.folder import Folder
 from face3d.io.scans.limits import LIMITS, check_limit, truncated
@@ -43,12 +43,12 @@ def read(data: bytes, folder: Folder) -> Scan:
     corners, corner_uv = np.empty(words, np.int32), np.zeros(words, np.int32)
     statements = np.empty((min(lines, LIMITS["parts"] + 1), 2), np.int64)
     end, n_vertices, n_colors, n_uv, n_faces, n_corners, n_statements = _scan(
-        text, vertices, colors, uv, sizes, corners, corner_uv, statements
+        text, vertices, colors, uv, sizes, corners, corner_uv, statements, np.zeros(8)
     )
     check_limit(n_vertices, "vertices")
     check_limit(n_statements, "parts")
     if end < len(data):
-        if line_end(text, end) == len(data):
+        if not re.compile(rb"[\r\n]").search(data, end):
             raise truncated("a whole last line")
         raise bad_line(data, end, "a whole vertex or face")
     polygons = Polygons(sizes[:n_faces])
@@ -96,7 +96,7 @@ def _check_ending(data: bytes, scan: Scan) -> None:
         )
 
 
-@kernel
+@loop
 def _scan(
     text: np.ndarray,
     vertices: np.ndarray,
@@ -106,20 +106,20 @@ def _scan(
     corners: np.ndarray,
     corner_uv: np.ndarray,
     statements: np.ndarray,
+    row: np.ndarray,
 ) -> tuple[int, ...]:
     """Fill the arrays, up to the first bad line. Return where that starts, and the counts.
 
     `corner_uv` counts from 1, with 0 for none. A statement is a material line's offset and next face.
     """
     at = n_vertices = n_colors = n_uv = n_faces = n_corners = n_statements = 0
-    row = np.zeros(8)
     while at < len(text):
         start = word_start(text, at)
         at = word_end(text, start)
         letter, length = peek(text, start) | LOWER_CASE, at - start
         at, count = word_start(text, at), 0
         if letter == _V and (length == 1 or (length == 2 and peek(text, start + 1) | LOWER_CASE == _T)):
-            while count < 8 and peek(text, at) > SPACE and peek(text, at) != HASH:
+            while count < len(row) and peek(text, at) > SPACE and peek(text, at) != HASH:
                 row[count], at = number(text, at)
                 if at < 0:
                     break

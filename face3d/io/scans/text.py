@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from face3d.core.errors import InputError
-from face3d.core.jit import kernel
+from face3d.core.jit import loop, subroutine
 from face3d.io.scans.limits import check_holds, malformed
 
 NEWLINE, RETURN, SPACE, HASH, PLUS, COMMA, MINUS, POINT, SLASH, ZERO, NINE = b"\n\r #+,-./09"
@@ -61,7 +61,7 @@ def bad_line(data: bytes, at: int, expected: str) -> InputError:
     return malformed(f"{expected} on line {line:,}", next_line(data[start : at + 40], 0)[0])
 
 
-@kernel
+@loop
 def census(text: np.ndarray) -> tuple[int, int]:
     """Return upper bounds on the number of words and of lines."""
     words = lines = 1
@@ -71,13 +71,13 @@ def census(text: np.ndarray) -> tuple[int, int]:
     return words, lines
 
 
-@kernel
+@subroutine
 def peek(text: np.ndarray, at: int) -> int:
     """Return a byte; past the end of the text, a line break."""
     return text[np.uint64(at)] if at < len(text) else NEWLINE
 
 
-@kernel
+@subroutine
 def word_start(text: np.ndarray, at: int) -> int:
     """Skip blanks, within the line."""
     while peek(text, at) <= SPACE and peek(text, at) != NEWLINE and peek(text, at) != RETURN:
@@ -85,7 +85,7 @@ def word_start(text: np.ndarray, at: int) -> int:
     return at
 
 
-@kernel
+@subroutine
 def word_end(text: np.ndarray, at: int) -> int:
     """Skip to the next blank or line break."""
     while peek(text, at) > SPACE:
@@ -93,7 +93,7 @@ def word_end(text: np.ndarray, at: int) -> int:
     return at
 
 
-@kernel
+@subroutine
 def line_end(text: np.ndarray, at: int) -> int:
     """Skip to the next line break."""
     while peek(text, at) != NEWLINE and peek(text, at) != RETURN:
@@ -101,7 +101,7 @@ def line_end(text: np.ndarray, at: int) -> int:
     return at
 
 
-@kernel
+@subroutine
 def integer(text: np.ndarray, at: int) -> tuple[int, int]:
     """Return a signed whole number, held within 32 bits, and its end."""
     sign = peek(text, at)
@@ -113,7 +113,7 @@ def integer(text: np.ndarray, at: int) -> tuple[int, int]:
     return (-value if sign == MINUS else value), at
 
 
-@kernel
+@subroutine
 def number(text: np.ndarray, at: int) -> tuple[float, int]:
     """Return the word at `at` as a number and its end, which is -1 if the word is something else.
 
@@ -148,7 +148,7 @@ def number(text: np.ndarray, at: int) -> tuple[float, int]:
     return (-value if sign == MINUS else value), (at if peek(text, at) <= SPACE else -1)
 
 
-@kernel
+@loop
 def _scan(
     text: np.ndarray, at: int, initial: int, values: np.ndarray, lengths: np.ndarray
 ) -> tuple[int, ...]:
