@@ -69,7 +69,7 @@ def landmark(
         "include_inferred": include_inferred,
     }
     settings |= {name: value for name, value in own.items() if value is not None}
-    if scheme and not method:
+    if scheme and method in (None, "default"):
         from face3d.analysis.own_points import scheme_warnings
 
         for warning in scheme_warnings(scheme, settings.get("model")):

@@ -10,13 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from face3d.analysis.adaptation import Sightings
 from face3d.analysis.matching import matched
+from face3d.analysis.targets import training_targets
 from face3d.core.errors import InputError
 from face3d.core.extras import require
 from face3d.core.landmarks import RADIUS95_PER_SIGMA
-from face3d.core.names import INDEX, MODEL_POINTS
-from face3d.core.transform import apply
 from face3d.io.files import check_new_folder
 from face3d.io.scans import is_scan_file
 from face3d.lab.adapting import Adaptation, Errors, finished, own_errors, scheme_errors, sighted
@@ -34,7 +32,6 @@ SCHEME_NAME = "scheme.json"
 
 _HELD_OUT_EVERY = 5
 _STEPS = 1000
-_SAME_POINT_MM, _GUIDING_MM = 10.0, 6.0
 
 
 @dataclass(frozen=True)
@@ -100,7 +97,9 @@ def fine_tune(
     scans, warnings = find_labelled(data, landmarks, manifest, Settings(**settings), jobs)
     held_out = _held_out_subjects(scans, seed)
     learning = [one for one in scans if one.example.subject not in held_out]
-    targets = _targets(sighted(learning, None, warnings), learning[0].reference.landmarks.names, scheme)
+    targets = training_targets(
+        sighted(learning, None, warnings), learning[0].reference.landmarks.names, scheme
+    )
     examples = _examples(learning, targets, seed, jobs)
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=output.parent) as scratch:
@@ -149,34 +148,6 @@ def _held_out_subjects(scans: Sequence[Labelled], seed: int) -> set[str]:
             "`face3d adapt` learns from fewer."
         )
     return set(np.random.default_rng(seed).permutation(subjects)[::_HELD_OUT_EVERY].tolist())
-
-
-def _targets(sightings: Sightings, file_order: Sequence[str], scheme: str | None) -> np.ndarray:
-    """Return where the labels put the model's (N, K, 3) points on each scan; NaN where they do not say.
-
-    A label with a model point's name moves that point. Any other guides the nearest one from where it is.
-    """
-    known = matched(file_order, scheme) | matched([name for name in sightings.names if not name.isdecimal()])
-    columns = [p for p in range(len(sightings.names)) if np.isfinite(sightings.places[:, p]).any()]
-    spokes = {p: np.nanmean(sightings.places[:, p, None] - sightings.models, axis=0) for p in columns}
-    claims = []
-    for p in columns:
-        reach, parts = np.linalg.norm(spokes[p], axis=1), known.get(sightings.names[p], ())
-        if len(parts) == 1 and reach[INDEX[parts[0]]] < _SAME_POINT_MM:
-            claims.append((-1.0, p, INDEX[parts[0]]))
-        elif reach.min() < _GUIDING_MM:
-            claims.append((float(reach.min()), p, int(reach.argmin())))
-    if not claims:
-        raise InputError(
-            f"Expected labels within {_GUIDING_MM:.0f} mm of some of face3d's points, but none is. "
-            "`face3d adapt` learns points anywhere."
-        )
-    targets = np.full((len(sightings.places), len(MODEL_POINTS), 3), np.nan)
-    for distance, p, k in sorted(claims, reverse=True):  # The best claim to a point comes last.
-        targets[:, k] = sightings.places[:, p] - (spokes[p][k] if distance >= 0 else 0)
-    return np.array(
-        [apply(np.linalg.inv(pose), own) for pose, own in zip(sightings.to_head, targets, strict=True)]
-    )
 
 
 def _examples(scans: Sequence[Labelled], targets: np.ndarray, seed: int, jobs: int | None) -> Examples:

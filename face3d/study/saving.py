@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from face3d.core.errors import InputError
 from face3d.core.result import Result
@@ -11,6 +12,7 @@ from face3d.io import files, landmarks
 from face3d.io.landmarks.corrections import corrected, edits_in, is_same_face, with_edits
 from face3d.io.landmarks.saved import Origin, Saved
 from face3d.study.exports import edited_files, export
+from face3d.study.finding import is_result
 from face3d.study.job import Done
 from face3d.study.store import Store
 
@@ -18,6 +20,11 @@ from face3d.study.store import Store
 def update(store: Store, done: Done) -> tuple[Result, list[str]]:
     """Save a job's answer, with any corrections. Return the result, and a warning for each file kept."""
     before = landmarks.load(store.path()) if store.slot.origin else None
+    if before is None and files.is_ours(store.path()) and _holds_corrections(store.path()):
+        raise InputError(
+            f"{store.path()} holds corrections of a result that no run made, and was not overwritten. "
+            "Move it away, or choose another output."
+        )
     saved = in_scheme(store, merged(store, before, done))
     saved = corrected(saved, edited_files(store), store.settings.scheme, store.path().parent)
     if (
@@ -33,6 +40,10 @@ def update(store: Store, done: Done) -> tuple[Result, list[str]]:
         warnings = []
     changed = before is not None and _points_of(saved.result) != _points_of(before.result)
     return saved.result, warnings + export(store, saved, changed)
+
+
+def _holds_corrections(path: Path) -> bool:
+    return is_result(path) and landmarks.load(path).is_corrected
 
 
 def in_scheme(store: Store, saved: Saved, scan: Scan | None = None) -> Saved:

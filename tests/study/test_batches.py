@@ -213,6 +213,14 @@ def test_corrections_reach_the_table_and_outlive_new_options():
     assert load_face("landmarks/a.json").result.landmarks.corrected.sum() == 1
 
 
+def test_corrections_that_a_script_saved_under_a_scans_name_are_kept():
+    example_face().save("a.mrk.json")
+    edit_markups(Path("a.mrk.json"), glabella=[2, 0, 0])
+    example_face().corrected("a.mrk.json").save("landmarks/a.json")
+    assert "that no run made" in run(write_scan("scans/a.xyz")).failed[0].reason
+    assert load_face("landmarks/a.json").result.landmarks.corrected.any()
+
+
 @pytest.mark.parametrize("new", ["scans/renamed.xyz", "copy/a.xyz"])
 def test_corrections_follow_a_renamed_or_copied_scan(new):
     run(write_scan("scans/a.xyz"), formats="slicer")

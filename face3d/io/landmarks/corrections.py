@@ -161,11 +161,11 @@ def _apart_mm(theirs: np.ndarray, ours: np.ndarray, mm_per_unit: float) -> float
 
 def _check_belongs(path: Path, theirs: np.ndarray, result: Result, recipe: Recipe) -> None:
     # A method's few points may all be wrong, so a file may lie on the face that it was given instead.
-    places = (
-        marks.picked(parts_of(recipe)).combined(recipe) for marks in (result.landmarks, whole_face(result))
+    found, whole = (
+        _apart_mm(theirs, marks.picked(parts_of(recipe)).combined(recipe).points, result.unit.mm_per_unit)
+        for marks in (result.landmarks, whole_face(result))
     )
-    medians = [_apart_mm(theirs, ours.points, result.unit.mm_per_unit) for ours in places]
-    if (median := np.fmin(*medians)) > FARTHEST_MM:
+    if (median := np.fmin(found, whole)) > FARTHEST_MM:
         raise InputError(
             f"{path}: expected points within {FARTHEST_MM:.0f} mm of the result, received a median of "
             f"{median:.0f} mm. Check that it belongs to this scan, unmoved and in the same unit."
