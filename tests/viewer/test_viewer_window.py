@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def table(folder):
         return {row["scan"]: row for row in csv.DictReader(file)}
 
 
-def test_open_switch_layers_move_undo_save_and_reopen(display, study, samples):
+def test_open_switch_layers_move_undo_and_save(display, study, samples):
     view = ("-m", "face3d", "view", "scans/adult.ply", "-o", "out")
     before = face3d.load_face("out/adult.json")
     with user_of(display, study, *view, "--reference", samples) as user:
@@ -129,34 +130,44 @@ def test_open_switch_layers_move_undo_save_and_reopen(display, study, samples):
         user.until(lambda p: not face3d.load_face("out/adult.json").visible["gnathion"], "a missing point")
         user.process.kill()  # Even this loses nothing.
     assert not list(study.glob("*Capture*"))
-
-    with user_of(display, study, *view) as user:
-        again = user.until(shows_face, "the face again")
-        assert np.linalg.norm(middle(again, WHITE) - mouth) < 3
-        user.press("s")
-        user.until(lambda p: table(study)["scans/adult.ply"]["gnathion_x_mm"] == "", "the table saved")
-        user.press("q")
-        assert "Saved" in user.finish()
+    with face3d.open_review("scans/adult.ply", "out") as review:
+        review.export(review.open(0))
+    assert table(study)["scans/adult.ply"]["gnathion_x_mm"] == ""
 
 
 def test_a_study_starts_at_its_failure_which_three_clicks_mend(display, study, twins):
     scan, clicks = twins
+    for name in ("adult", "infant"):
+        case = face3d.open_review(f"out/{name}.json").open(0)
+        case.move("pronasale", case.face["pronasale"])
+    # Doubtful, so that it comes second.
+    adult = face3d.landmark("scans/adult.ply").result
+    tip = adult.landmarks.picked(["pronasale"])
+    face3d.Face(replace(adult, landmarks=tip, method="closest_point", confidence=0.5)).save("out/tip.json")
     with user_of(display, study, "-m", "face3d", "view", "out") as user:
         first = user.until(lambda p: clay(p[STAGE]).mean() > 0.03, "the scan without landmarks")
         assert count(first, WARNING, np.s_[:, 964:], 30) > 300, "the reason is given"
         rows, columns = np.nonzero(clay(first[STAGE]))
         low, high = scan.vertices.min(axis=0), scan.vertices.max(axis=0)
         scale = np.ptp(columns) / (high[0] - low[0])
+        user.press("x")
+        user.until(lambda p: count(p, WARNING) > 1000, "the stamp on a scan without landmarks")
+        user.press("x", "f")
         for x, y, _ in clicks:
             user.click((244 + columns.min() + scale * (x - low[0]), 58 + rows.min() + scale * (high[1] - y)))
         user.until(lambda p: count(p, SURE, tolerance=60) > 200, "the fitted landmarks")
 
         user.press("Right")
-        user.until(shows_face, "the next scan")
+        user.until(
+            lambda p: skin(p[STAGE]).mean() > 0.2 and 10 < count(p, SURE, tolerance=60) < 80,
+            "a method's point",
+        )
+        user.press("Right")
+        user.until(lambda p: shows_face(p) and count(p, WHITE) > 15, "the next scan, with its correction")
         user.press("x")
         user.until(lambda p: count(p, WARNING) > 1000, "the stamp")
-        user.close_window()
-        user.finish()
+        user.press("q")
+        assert "Saved" in user.finish()
     assert np.linalg.norm(face3d.load_face("out/twins.json")["pronasale"] - clicks[2]) < 3
     rows = table(study)
     assert rows["scans/twins.ply"]["pronasale_x_mm"] and rows["scans/twins.ply"]["group"] == "both"

@@ -73,7 +73,7 @@ class User:
 
     def click(self, at, button=1):
         self.point(at)
-        self.do("click", button)
+        self.do("mousedown", button, "mouseup", button)  # `click` would pause afterwards.
 
     def drag(self, start, by, button=1):
         self.point(start)
@@ -109,13 +109,16 @@ class User:
         """Return what the viewer printed, once it has ended well."""
         output, errors = self.process.communicate(timeout=PATIENCE_S)
         assert self.process.returncode == 0, errors
-        return output + errors
+        lines = (output + errors).splitlines(keepends=True)
+        return "".join(line for line in lines if "compiling for this machine" not in line)
 
 
 @contextmanager
 def user_of(display, folder, *arguments):
     """Run Python with these arguments on the screen."""
     environment = os.environ | {"DISPLAY": display, "HOME": str(folder)}
+    # Software OpenGL spends most of its time on multisampling, and on compiling shaders for each new home.
+    environment |= {"DRI_NO_MSAA": "1", "MESA_SHADER_CACHE_DIR": str(folder.parent / "shaders")}
     environment.pop("WAYLAND_DISPLAY", None)
     while grab(display).any():  # The last window takes a moment to go.
         time.sleep(0.05)
