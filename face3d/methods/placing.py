@@ -15,6 +15,8 @@ from face3d.render.raster import to_screen
 from face3d.shape.closest import closest_points
 
 _FARTHEST_SURFACE_MM = 8.0
+# Enough pixels to outvote the inside of a head, which shows through a hole.
+_NEIGHBOURS = 120
 
 
 def landmarks_of(
@@ -41,7 +43,7 @@ def snapped(
     """Move (K, 3) points onto a mesh in the view's frame, by default the range image's own.
 
     Returns the points, NaN where the method found none, and a (K,) mask of those that have surface. The
-    others stay where they are, or if they lack a depth, take that of the nearest measured pixel.
+    others stay where they are, or if they lack a depth, take that of the measured pixels nearby.
     """
     relief, found = view.relief, np.isfinite(points[:, :2]).all(axis=1)
     placed, visible = np.full(points.shape, np.nan), np.zeros(len(points), bool)
@@ -58,5 +60,6 @@ def snapped(
 def _with_depth(points: np.ndarray, view: View) -> np.ndarray:
     surface = view.relief.points[view.relief.measured]
     for row in np.flatnonzero(~np.isfinite(points[:, 2])):
-        points[row, 2] = surface[np.linalg.norm(surface[:, :2] - points[row, :2], axis=1).argmin(), 2]
+        nearest = np.linalg.norm(surface[:, :2] - points[row, :2], axis=1).argsort()[:_NEIGHBOURS]
+        points[row, 2] = np.median(surface[nearest, 2])
     return points

@@ -28,6 +28,7 @@ Folder = str | PathLike[str] | None
 
 # ICP and the detector tell a face's size less well than the default's experts, by about this factor.
 _SIZE_SLACK = 1.15
+_NEAREST_MM = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +111,15 @@ def _detect_in_scan(scan: Scan, given: Unit | None, detector: Arrays) -> tuple[l
 
 
 def _detect_in_frame(frame: Frame, detector: Arrays) -> list[Detection]:
-    least, most = HUMAN_SIZES[0] / _SIZE_SLACK, HUMAN_SIZES[1] * _SIZE_SLACK
     found = detect(FrameSubject(frame), [1.0], detector)
-    return [one for one in found if least < 1 / scale_of(one.scan_to_head) < most]
+    sizes = [1 / scale_of(one.scan_to_head) for one in found]
+    least, most = HUMAN_SIZES[0] / _SIZE_SLACK, HUMAN_SIZES[1] * _SIZE_SLACK
+    human = [one for one, size in zip(found, sizes, strict=True) if least < size < most]
+    depths = frame.depth_mm[np.isfinite(frame.depth_mm)]
+    if not human and (found or 0 < depths.max(initial=0) < _NEAREST_MM):
+        received = f"a face {sizes[0]:.2g} times life size" if found else "values that look like metres"
+        raise InputError(f"Expected depth in millimetres, received {received}. Convert the depth.")
+    return human
 
 
 def _prepared(

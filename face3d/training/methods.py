@@ -18,7 +18,7 @@ from face3d.methods import METHODS, checked_method
 from face3d.methods.placing import snapped
 from face3d.methods.store import ERRORS, OFFSETS, Arrays, Method, code_of, versioned
 from face3d.methods.views import Sample
-from face3d.models import DETECTOR, FILES, SHIPPED
+from face3d.models import DETECTOR, SHIPPED
 from face3d.training.data import check_folder
 from face3d.training.detector import train_detector
 from face3d.training.examples.views import samples_of, view_examples
@@ -112,7 +112,7 @@ def checked_run(output: Path, methods: Iterable[str], seed: int, effort: float) 
     names = list(dict.fromkeys(name for word in asked for name in (METHODS if word == "all" else [word])))
     if not names or not all(name == DETECTOR or checked_method(name) for name in names):
         raise InputError("Expected published methods to train. For the default's models, name no method.")
-    if not all((output / name).is_file() for name in FILES):
+    if not _holds_models(output):
         check_new_folder(output)
     if there := [name for name in names if (output / "methods" / f"{name}.npz").exists()]:
         raise InputError(
@@ -136,6 +136,11 @@ def adding_to(output: Path) -> Iterator[Path]:
         (output / "methods").mkdir(parents=True, exist_ok=True)
         for file in Path(scratch, "methods").iterdir():
             file.replace(output / "methods" / file.name)
-    for name in (*FILES, "head.npz", "CREDITS.md", f"methods/{DETECTOR}.npz"):
-        if not (output / name).exists():
-            shutil.copyfile(SHIPPED / name, output / name)
+    default = [] if _holds_models(output) else [*SHIPPED.glob("*.npz"), *SHIPPED.glob("*.onnx")]
+    for file in (*default, SHIPPED / "CREDITS.md", SHIPPED / "methods" / f"{DETECTOR}.npz"):
+        if not (copy := output / file.relative_to(SHIPPED)).exists():
+            shutil.copyfile(file, copy)
+
+
+def _holds_models(folder: Path) -> bool:
+    return (folder / "shape.onnx").is_file()
