@@ -73,7 +73,7 @@ if __name__ == "__main__":
     parser.add_argument("data")
     parser.add_argument("--real", type=Path, help=f"the folder that holds {', '.join(REAL_SETS.values())}")
     parser.add_argument("--people", type=int, default=9, help="each gives 22 scans; 0 for none")
-    parser.add_argument("--every", type=int, default=6, help="take every so many depth frames")
+    parser.add_argument("--every", type=int, default=9, help="take every so many depth frames")
     parser.add_argument("--method", action="append")
     parser.add_argument("--model")
     parser.add_argument("--jobs", type=int)

@@ -16,6 +16,8 @@ from face3d.pipeline import landmark_all
 from face3d.study.settings import Settings
 
 DEFAULT = "default"
+#: How the reason for a miss starts if the method raised an error.
+UNEXPECTED = "unexpected"
 
 T = TypeVar("T")
 #: The methods to run, each with the folder of its model; None for the shipped one.
@@ -81,7 +83,7 @@ def _located(method: str, face: Prepared, model: Path | None) -> tuple[Result | 
     try:
         result = run_method(method, face, model)
     except (ValueError, LookupError, ArithmeticError) as error:  # One method's fault is not the others' loss.
-        return None, f"unexpected {error!r}"
+        return None, f"{UNEXPECTED} {error!r}"
     return result, "" if result else "it placed no point"
 
 

@@ -72,7 +72,8 @@ def find_labelled_set(
 
 def _sorted_out(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """Return the labelled recordings at the paths, each once, and where to look for scans."""
-    folders, others = {}, []
+    folders: dict[Path, Path] = {}
+    others: list[Path] = []
     for path in paths:
         if not (path.exists() or names_many(path)):
             raise InputError(

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -48,7 +49,7 @@ def overview(comparison: Comparison) -> Figure:
     seconds.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     for axes in (rate, error, misses, seconds):
         axes.grid(alpha=0.25)
-    _legend(figure, linestyle="", marker="o")
+    _legend(figure, "", ("o", "D"))
     return figure
 
 
@@ -122,8 +123,11 @@ def _figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), dpi=110, layout="constrained")
 
 
-def _legend(figure: Figure, linestyle: str = "-", marker: str = "") -> None:
-    lines = [Line2D([], [], color=color, linestyle=linestyle, marker=marker) for color in (_OWN, _DEFAULT)]
+def _legend(figure: Figure, linestyle: Literal["-", ""] = "-", markers: tuple[str, str] = ("", "")) -> None:
+    lines = [
+        Line2D([], [], color=color, linestyle=linestyle, marker=marker)
+        for color, marker in zip((_OWN, _DEFAULT), markers, strict=True)
+    ]
     figure.legend(lines, ["the method", _SAME_POINTS], loc="outside upper center", ncols=2, frameon=False)
 
 

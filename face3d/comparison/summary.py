@@ -2,6 +2,7 @@
 
 import math
 
+from face3d.comparison.answers import UNEXPECTED
 from face3d.comparison.scores import Comparison, Score
 
 
@@ -40,12 +41,11 @@ def remarks(comparison: Comparison) -> list[str]:
     ]
     if idle := [m for m in comparison.methods if m not in scores and m not in skipped.get(len(trials), ())]:
         lines.append(f"The set labels none of the points of: {', '.join(idle)}.")
-    return lines + [
-        f"{method} missed {trial.scan}: {attempt.miss}."
-        for trial in trials
-        for method, attempt in trial.attempts.items()
-        if attempt.miss.startswith("unexpected")
-    ]
+    for method in comparison.methods:
+        misses = [(trial.scan, trial.attempts[method].miss) for trial in trials if method in trial.attempts]
+        if errors := [f"{scan}: {miss}" for scan, miss in misses if miss.startswith(UNEXPECTED)]:
+            lines.append(f"{method} missed {len(errors)} of the cases through an error, such as {errors[0]}.")
+    return lines
 
 
 def _rate(score: Score | None) -> str:
