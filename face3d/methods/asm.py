@@ -1,4 +1,16 @@
-"""Doc."""
+"""An active shape model.
+
+T. Cootes, C. Taylor, D. Cooper and J. Graham, "Active shape models: their training and application", CVIU
+61(1), 1995; the resolutions are those of Cootes, Taylor and Lanitis, BMVC 1994.
+
+Each point moves to where its normalised gradient profile has the least Mahalanobis distance, and the point
+distribution model then takes a plausible shape near those places.
+
+Departures: there are few points on each outline, so a second profile runs along it and the search is in 2D.
+Profiles hold relief as well as brightness. Near ties are averaged, and an unclear match counts for less. The
+modes' weights have a Gaussian prior, not hard limits.
+Without colour, the shaded relief stands in for the image, as it did in a share of the training.
+"""
 
 from collections.abc import Sequence
 
@@ -9,7 +21,7 @@ from face3d.methods.experts.images import color_seen, image_of, lessons_from, li
 from face3d.methods.experts.points import FEATURES
 from face3d.methods.experts.profiles import at_level, best_matches, train_profiles
 from face3d.methods.learners.arrays import each, nested, part, stacked
-from face3d.methods.solvers.shape_model import shape_of, train_shape_model, weights_of
+from face3d.methods.solvers.shape_model import likeliest_shape, train_shape_model
 from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
@@ -17,8 +29,7 @@ NAMES = FEATURES
 VIEW = "aligned"
 NEEDS_COLOR = False
 
-_LEVELS = ((3.0, 8), (2.0, 16), (1.0, 24))  # pixels between samples, and modes
-_STEPS, _MOST_DEVIATIONS = 5, 3.0
+_LEVELS_PIXELS, _STEPS = (3.0, 2.0, 1.3), 4
 
 
 def _neighbours() -> np.ndarray:
@@ -47,17 +58,16 @@ def _neighbours() -> np.ndarray:
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn the shape model, and each point's profiles at each resolution."""
     lessons = lessons_from(samples, NAMES, 1200, rng)
-    profiles = stacked([train_profiles(lessons, _neighbours(), step) for step, _ in _LEVELS])
+    profiles = stacked([train_profiles(lessons, _neighbours(), step) for step in _LEVELS_PIXELS])
     return color_seen(samples) | nested(profiles=profiles, shape=train_shape_model(lessons.shapes))
 
 
 def locate(view: View, model: Arrays) -> np.ndarray:
-    """Move each point to its best profile and take the nearest allowed shape, from coarse to fine."""
+    """Move each point to its best profile and take the likeliest shape near them, from coarse to fine."""
     image, shape_model, neighbours = image_of(view, model), part(model, "shape"), _neighbours()
     shape = shape_model["mean"]
-    for (step, modes), profiles in zip(_LEVELS, each(part(model, "profiles")), strict=True):
+    for step, profiles in zip(_LEVELS_PIXELS, each(part(model, "profiles")), strict=True):
         level = at_level(image, step)
         for _ in range(_STEPS):
-            weights = weights_of(shape_model, best_matches(level, shape, neighbours, step, profiles))
-            shape = shape_of(shape_model, np.clip(weights[:modes], -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
+            shape = likeliest_shape(shape_model, *best_matches(level, shape, neighbours, step, profiles))
     return lifted(view, shape)

@@ -6,8 +6,8 @@ The range image removes the background and gives the nose. What is not skin in Y
 and mouth regions, and 3D measurements between the candidates choose the best set.
 
 Departures: the skin model is fitted to each face, with luma, so that it serves any skin and grey images.
-The confidence is a Gaussian of the regions' 3D offsets from the nose. The paper determines regions; to give
-landmarks, a linear regression reads each region's two corners from the skin map around it.
+The confidence is a Gaussian of the regions' 3D places on the aligned face. The paper determines regions; to give
+landmarks, linear regressions on the skin map find each region's two ends, and then its corners.
 """
 
 from collections.abc import Sequence
@@ -34,23 +34,36 @@ NEEDS_COLOR = True
 _REGION = np.array([0, 1, 0, 1, 3, 2, 2])
 _CENTRES = np.eye(4)[_REGION].T / np.bincount(_REGION)[:, None]
 _REGION_PIXELS = ((5.0, 2.5), (5.0, 2.5), (9.0, 3.5))
+_PEAK_ERROR_MM = np.array([3.0, 3.0, 6.0])
 _CANDIDATES, _BACKGROUND_MM = 6, -75.0
 _COLOR_WEIGHT, _NOSE_WEIGHT = 16.0, 1.0  # log odds for a region with no skin, and for a millimetre
 _REGION_ERROR_PIXELS, _TRIES = np.array([[2.5], [2.5], [3.5], [1.0]]), 6
+_CORNER_ERROR_PIXELS, _REGION_SIDE, _CORNER_SIDE = 2.5, 17, 9
 
 
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
-    """Learn where the regions lie, the Gaussian of their 3D offsets, and where their corners are."""
+    """Learn where the regions lie, the Gaussian of their 3D places, and where their corners are."""
     points = np.array([sample.points[[INDEX[name] for name in NAMES]] for sample in samples])
-    shapes, offsets = ALIGNED.pixels(points), _from_nose(_CENTRES @ points)
+    shapes, layouts = ALIGNED.pixels(points), (_CENTRES @ points).reshape(len(points), -1)
     centres = (_CENTRES @ shapes)[:, None]
     tried = (centres + rng.normal(0, _REGION_ERROR_PIXELS, (len(samples), _TRIES, 4, 2))).round()
-    features = np.vstack([_around(_skin_map(one.view), at) for one, at in zip(samples, tried, strict=True)])
-    corners = (shapes[:, None] - tried[:, :, _REGION]).reshape(len(features), -1)
-    covariance = np.cov(offsets.T, bias=True) + np.diag(np.tile([9.0, 9.0, 36.0], 3))
-    return nested(corners=fit_ridge(features, corners, 0.1, corners.shape[1])) | {
+    near = (
+        shapes[:, None] + rng.normal(0, _CORNER_ERROR_PIXELS, (len(samples), _TRIES, *shapes.shape[1:]))
+    ).round()
+    maps = [_skin_map(sample.view) for sample in samples]
+
+    def regression(places: np.ndarray, starts: np.ndarray, side: int) -> Arrays:
+        features = np.vstack([_around(unlike, at, side) for unlike, at in zip(maps, places, strict=True)])
+        return fit_ridge(features, (shapes[:, None] - starts).reshape(len(features), -1), 0.1, 2 * len(NAMES))
+
+    ends, corners = (
+        regression(tried, tried[:, :, _REGION], _REGION_SIDE),
+        regression(near, near, _CORNER_SIDE),
+    )
+    covariance = np.cov(layouts.T, bias=True) + np.diag(np.tile(_PEAK_ERROR_MM, 4) ** 2)
+    return nested(ends=ends, corners=corners) | {
         "boxes": search_boxes(centres[:, 0]),
-        "offsets": offsets.mean(axis=0),
+        "layout": layouts.mean(axis=0),
         "precision": np.linalg.inv(covariance),
     }
 
@@ -71,13 +84,17 @@ def locate(view: View, model: Arrays) -> np.ndarray | None:
         )
     ]
     peaks = np.array([region.peaks(_CANDIDATES) for region in regions])
+    # A closed eye makes no peak, so the usual place is a candidate too.
+    peaks[:2, -1] = ALIGNED.pixels(model["layout"].reshape(4, 3)[:2]).round()
     sets = peaks[np.arange(4), np.indices((_CANDIDATES,) * 4).reshape(4, -1).T]
     columns, rows = sets[..., 0], sets[..., 1]
-    misfit = _from_nose(np.dstack([ALIGNED.xy[rows, columns], height[rows, columns]])) - model["offsets"]
+    misfit = np.dstack([ALIGNED.xy[rows, columns], height[rows, columns]]).reshape(-1, 12) - model["layout"]
     confidence = -np.einsum("na,ab,nb->n", misfit, model["precision"], misfit) / 2
     best = sets[np.argmax(confidence + sum(region.at(sets[:, k]) for k, region in enumerate(regions)))]
+    ends = regressed(part(model, "ends"), _around(unlike, best, _REGION_SIDE)).reshape(-1, 2)
+    shape = (best[_REGION] + ends).round()
     return lifted(
-        view, best[_REGION] + regressed(part(model, "corners"), _around(unlike, best)).reshape(-1, 2)
+        view, shape + regressed(part(model, "corners"), _around(unlike, shape, _CORNER_SIDE)).reshape(-1, 2)
     )
 
 
@@ -87,13 +104,9 @@ def _skin_map(view: View) -> np.ndarray:
     return not_skin(view.color, view.relief.height > _BACKGROUND_MM)
 
 
-def _from_nose(centres: np.ndarray) -> np.ndarray:
-    """Return the (N, 9) offsets of (N, 4, 3) regions from the last."""
-    return (centres[:, :3] - centres[:, 3:]).reshape(len(centres), -1)
-
-
-def _around(unlike: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Return the skin map around the eyes and the mouth, and the layout, for (..., 4, 2) regions."""
-    layout = (centres[..., :3, :] - centres[..., 3:, :]) / 30
-    features = np.concatenate([patches(unlike[None], 15, 4)(centres[..., :3, :]), layout], axis=-1)
-    return features.reshape(*centres.shape[:-2], -1).astype(np.float32)
+def _around(unlike: np.ndarray, places: np.ndarray, side: int) -> np.ndarray:
+    """Return `side` by `side` samples of the skin map around each of (..., K, 2) places, and the places."""
+    features = np.concatenate(
+        [patches(unlike[None], side, 3)(places), places / 30], axis=-1, dtype=np.float32
+    )
+    return features.reshape(*places.shape[:-2], -1)

@@ -74,7 +74,7 @@ class Experts:
         )
 
     def respond(self, image: np.ndarray, model: Arrays, around: np.ndarray | None = None) -> list[Response]:
-        """Return the responses to a (2, rows, columns) image: over each box, or close `around` (K, 2) places."""
+        """Return the responses to a (2, rows, columns) image: over each box, or `around` (K, 2) places."""
         read, responses = self.descriptor(image[self.layers,]), []
         boxes = model["box"] if around is None else around.round().astype(int)[:, None] + _CLOSE_BOX
         for expert, box in zip(each(model), boxes, strict=True):

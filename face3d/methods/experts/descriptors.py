@@ -61,7 +61,8 @@ def gabor_jets(image: np.ndarray) -> Reader:
 
 def haar_layout(rng: np.random.Generator) -> np.ndarray:
     """Draw Haar-like features: an (F, 2, 3) array of two boxes each, by column, row and kind of box."""
-    offsets = np.clip(rng.normal(0, _HAAR_REACH / 2.2, (_HAAR_COUNT, 2, 2)), -_HAAR_REACH, _HAAR_REACH)
+    spreads = _HAAR_REACH * rng.uniform(0.12, 0.5, (_HAAR_COUNT, 1, 1))
+    offsets = np.clip(rng.normal(0, spreads, (_HAAR_COUNT, 2, 2)), -_HAAR_REACH, _HAAR_REACH)
     return np.dstack([offsets.round(), rng.integers(len(_HAAR_BOXES), size=(_HAAR_COUNT, 2))]).astype(np.int8)
 
 

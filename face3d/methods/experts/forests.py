@@ -11,11 +11,11 @@ from face3d.methods.experts.responses import Response, pixels_of, search_boxes
 from face3d.methods.learners.arrays import each, nested, part, stacked
 from face3d.methods.store import Arrays
 
-_TREES, _LEAVES, _TRIED_FEATURES = 7, 250, 40
-_PATCHES, _SPREAD_PIXELS = 14, 5.0
+_TREES, _LEAVES, _TRIED_FEATURES = 6, 250, 48
+_PATCHES, _SPREAD_PIXELS = 14, 4.0
 # Thresholds and votes are kept in bytes, with so many steps to a unit of contrast and to a pixel.
 _THRESHOLD_STEPS, _VOTE_STEPS = 24, 4
-_VOTE_BLUR = 1.0
+_VOTE_BLUR, _FAR_PIXELS = 1.0, 6.0
 
 
 def train_forests(lessons: Lessons, rng: np.random.Generator) -> Arrays:
@@ -44,17 +44,18 @@ def train_forests(lessons: Lessons, rng: np.random.Generator) -> Arrays:
 
 
 def votes(image: np.ndarray, model: Arrays) -> list[Response]:
-    """Let every third pixel of each landmark's box vote through each tree. Sure leaves count for more."""
+    """Let every other pixel of each box vote through each tree. Sure, short votes count most."""
     read, responses = haar_features(image, model["layout"]), []
     for forest in each(part(model, "forests")):
         pixels = pixels_of(forest["box"])
-        voters = pixels.reshape(-1, 2)[::3]
+        voters = pixels.reshape(-1, 2)[pixels.sum(axis=2).ravel() % 2 == 0]
         leaves = _leaves(forest, _bytes(read(voters)))
         said = forest["vote"].reshape(-1, 3)[leaves] / _VOTE_STEPS
         columns, rows = (voters + said[..., :2] - pixels[0, 0]).reshape(-1, 2).T
         edges = [np.arange(size + 1) - 0.5 for size in pixels.shape[:2]]
-        tally = np.histogram2d(rows, columns, edges, weights=(1 + said[..., 2].ravel()) ** -4)[0]
-        tally = cv2.GaussianBlur(tally, (0, 0), _VOTE_BLUR) + 1e-6
+        weights = np.exp(-0.5 * (said[..., :2] ** 2).sum(axis=2) / _FAR_PIXELS**2) / (1 + said[..., 2]) ** 4
+        tally = np.histogram2d(rows, columns, edges, weights=weights.ravel())[0]
+        tally = cv2.GaussianBlur(tally, (0, 0), _VOTE_BLUR) + 1e-7
         responses.append(Response(2 * np.log(tally / tally.max()).astype(np.float32), pixels[0, 0]))
     return responses
 

@@ -6,8 +6,10 @@ import numpy as np
 from face3d.methods.experts.images import Lessons
 from face3d.methods.store import Arrays
 
-_REACH, _SEARCH = 4, 3  # samples on each side of a point: in its profile, and tried
-_SHRINKAGE = 0.05
+_REACH, _SEARCH = 7, 3  # samples on each side of a point: in its profile, and tried
+_SHRINKAGE = 0.3
+# Profiles are far from Gaussian, so their distances are taken to be less telling than they claim.
+_TEMPERATURE = 2.0
 
 
 def train_profiles(lessons: Lessons, neighbours: np.ndarray, step: float) -> Arrays:
@@ -35,20 +37,23 @@ def at_level(image: np.ndarray, step: float) -> np.ndarray:
 
 def best_matches(
     level: np.ndarray, shape: np.ndarray, neighbours: np.ndarray, step: float, model: Arrays
-) -> np.ndarray:
-    """Return the (K, 2) places near a shape's points whose profiles have the least Mahalanobis distance."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (K, 2) places nearby whose profiles have the least Mahalanobis distance, and (K,) variances."""
     axes = _axes(shape, neighbours) * step
     moves = np.mgrid[-_SEARCH : _SEARCH + 1, -_SEARCH : _SEARCH + 1].reshape(2, -1).T
     places = shape[:, None] + moves @ axes
     offsets = _profiles(level, places, axes) - model["mean"][:, None]
     distances = ((offsets @ model["whitening"].astype(np.float32).transpose(0, 2, 1)) ** 2).sum(axis=2)
-    return places[np.arange(len(shape)), distances.argmin(axis=1)]
+    weights = np.exp((distances.min(axis=1, keepdims=True) - distances) / (2 * _TEMPERATURE))
+    weights /= weights.sum(axis=1, keepdims=True)
+    best = np.einsum("km,kmx->kx", weights, places)
+    return best, np.einsum("km,kmx->k", weights, (places - best[:, None]) ** 2) / 2 + step**2 / 4
 
 
 def _axes(shape: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Return the (K, 2, 2) unit normal and tangent of the outline at each point."""
     tangent = shape[neighbours[:, 1]] - shape[neighbours[:, 0]]
-    tangent /= np.linalg.norm(tangent, axis=1, keepdims=True) + 1e-9
+    tangent /= np.linalg.norm(tangent, axis=1, keepdims=True) + 0.05e-9
     return np.stack([tangent[:, ::-1] * (-1, 1), tangent], axis=1)
 
 
@@ -58,5 +63,5 @@ def _profiles(level: np.ndarray, places: np.ndarray, axes: np.ndarray) -> np.nda
     pixels = (places[:, :, None, None] + along * axes[:, None, :, None]).astype(np.float32)
     values = cv2.remap(level, pixels.reshape(len(places), -1, 2), None, cv2.INTER_LINEAR)
     gradients = np.diff(values.reshape(*pixels.shape[:-1], -1), axis=3)
-    gradients /= np.abs(gradients).sum(axis=(2, 3), keepdims=True) + 1
+    gradients /= np.abs(gradients).sum(axis=(2, 3), keepdims=True) + 0.05
     return gradients.reshape(*places.shape[:2], -1)
