@@ -24,6 +24,7 @@ from face3d.methods.relief.layout import Layout, columns, fit_layout, view_to_he
 from face3d.methods.relief.offsets import median_offsets
 from face3d.methods.relief.peaks import Candidates
 from face3d.methods.relief.surface import Relief
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
 NAMES = ("pronasale", *both_sides("endocanthion"), "sellion", "pogonion")
@@ -35,7 +36,7 @@ _OWN_NODE_MM = 12.0
 _CANDIDATES, _TRIANGLES = 12, 6
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn what each landmark's node is like, how far from it the landmark lies, and their layout."""
     faces = some(samples, 100, rng)
     offsets = np.full((len(faces), len(NAMES), 3), np.nan)
@@ -53,22 +54,22 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.n
             rows[one].append(with_products(nodes[shape].attributes))
             labels[one].append(own[one])
     experts = fit_experts({one: (np.vstack(rows[one]), np.concatenate(labels[one])) for one in _TYPES})
-    return experts | fit_layout(samples, NAMES) | {"offsets": median_offsets(offsets, NAMES)}
+    return experts | fit_layout(samples, NAMES) | {"to_landmarks": median_offsets(offsets, NAMES)}
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (5, 3) landmarks in the view's frame, or None if no nodes make a nose with eyes."""
     if (relief := Relief(view)).is_blank:
         return None
     nodes, landmarks = scale_space_nodes(relief), Layout.of(model)
-    graph = Layout(landmarks.mean - model["offsets"], landmarks.covariance)
+    graph = Layout(landmarks.mean - model["to_landmarks"], landmarks.covariance)
     offered = [_likeliest(nodes[_TYPES[kind(name)]], model, name) for name in NAMES]
     triangles = noses_with_eyes(graph, dict(enumerate(offered[:3])), _TRIANGLES)
-    matches = [_matched(graph, offered, triangle, model["offsets"]) for triangle in triangles]
+    matches = [_matched(graph, offered, triangle, model["to_landmarks"]) for triangle in triangles]
     return max(matches, key=lambda match: match[0], default=(0.0, None))[1]
 
 
-def _likeliest(nodes: Nodes, model: dict[str, np.ndarray], name: str) -> Candidates:
+def _likeliest(nodes: Nodes, model: Arrays, name: str) -> Candidates:
     scores = log_odds(model, name, with_products(nodes.attributes))
     best = np.argsort(-scores)[:_CANDIDATES]
     return Candidates(nodes.centres[best], scores[best])

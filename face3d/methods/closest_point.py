@@ -13,6 +13,7 @@ import numpy as np
 
 from face3d.methods.relief.peaks import summit
 from face3d.methods.relief.surface import Relief
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
 NAMES = ("pronasale",)
@@ -22,12 +23,12 @@ NEEDS_COLOR = False
 _ALMOST_MM = 0.3
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Return an empty model: there is nothing to learn."""
     return {}
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (1, 3) nose tip in the view's frame, or None if the view is blank."""
     relief = Relief(view)
     return None if relief.is_blank else summit(relief.points, relief.points[:, 2] / _ALMOST_MM)[None]

@@ -19,6 +19,7 @@ from face3d.methods.relief.experts import kind, some
 from face3d.methods.relief.layout import columns
 from face3d.methods.relief.peaks import candidates, summit
 from face3d.methods.relief.surface import Relief
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
 NAMES = ("pronasale", *both_sides("endocanthion"))
@@ -33,7 +34,7 @@ _EYES_APART_MM = (22.0, 48.0)
 _SHARPNESS = 3.0  # log odds for each unit of a machine's score
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Train each machine on the curved points that lie on its landmark, against other curved points."""
     rows: dict[str, list[np.ndarray]] = {one: [] for one in _BULGE}
     labels: dict[str, list[bool]] = {one: [] for one in _BULGE}
@@ -50,7 +51,7 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.n
     return nested(**{one: fit_svm(np.vstack(rows[one]), np.array(labels[one]), rng, 128) for one in _BULGE})
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (3, 3) landmarks in the view's frame, or None if no spin image is a nose tip's."""
     if (relief := Relief(view)).is_blank:
         return None
@@ -62,14 +63,14 @@ def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
     return np.array([tip, *_eye_corners(areas["endocanthion"], scores["endocanthion"], tip)])
 
 
-def _curved_areas(relief: Relief, spacing: float) -> dict[str, np.ndarray]:
+def _curved_areas(relief: Relief, spacing: float) -> Arrays:
     """Return the (M, 3) most convex points for the nose, and the most concave for the eyes."""
     points = relief.samples(spacing)
     mean, count = relief.curvature(points, _CURVATURE_RADIUS_MM).mean, int(_CURVED_SHARE * len(points)) + 1
     return {one: points[np.argsort(-bulge * mean)[:count]] for one, bulge in _BULGE.items()}
 
 
-def _classify(relief: Relief, points: np.ndarray, model: dict[str, np.ndarray], one: str) -> np.ndarray:
+def _classify(relief: Relief, points: np.ndarray, model: Arrays, one: str) -> np.ndarray:
     return _SHARPNESS * svm_scores(part(model, one), relief.spin_images(points, _SPIN_RADIUS_MM))
 
 

@@ -4,9 +4,9 @@ Dibeklioğlu, Salah and Akarun, "3D facial landmarking under expression, pose an
 The difference image is thresholded, a circle embraces the components that are left, and its high peak inside
 is the nose tip, in any pose. Mixtures of factor analysers on patches of that image find the m7 points.
 
-Departures: both curvatures are made free of units by the radius of their fit. The two highest peaks are each
-tried at seven yaws, with the image turned to the front, and a Gaussian model of the seven points chooses
-among them and infers the points that are hidden.
+Departures: both curvatures are made free of units by the radius of their fit. The four highest peaks are each
+tried at nine yaws, with the image turned to the front. A model of where the seven points lie chooses among
+them, and infers the points that are hidden.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,8 @@ NEEDS_COLOR = False
 _NOSE_RADIUS_MM, _PATCH_RADIUS_MM = 13.0, 7.0
 _SPACING_MM = 2.0
 _THRESHOLD = 0.4
-_TIPS, _YAWS = 2, (0, -25, 25, -50, 50, -75, 75)
+_TIPS, _YAWS = 4, (0, -25, 25, -45, 45, -65, 65, -85, 85)
+_POSES = 8
 _MIXTURES = factor_analysers(components=3, factors=8)
 _TRUST = 0.3  # neighbouring pixels repeat each other, which a mixture takes for new evidence
 
@@ -47,7 +48,7 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
         image = front_image(apply(pose, points), _difference(relief, points, _PATCH_RADIUS_MM))
         return patches(image, apply(pose, relief.points[at]))
 
-    taught = lessons(some(samples, 200, rng), NAMES, describe, rng)
+    taught = lessons(some(samples, 250, rng, turn=True), NAMES, describe, rng)
     mixtures = {one: _MIXTURES.fit(*lesson, rng) for one, lesson in taught.items()}
     return nested(**mixtures) | fit_layout(samples, NAMES)
 
@@ -59,6 +60,7 @@ def locate(view: View, model: Arrays) -> np.ndarray | None:
     layout, points = Layout.of(model).loosened(3.0, 0.2), relief.samples(_SPACING_MM)
     difference = _difference(relief, points, _PATCH_RADIUS_MM)
     poses = [facing(yaw, tip) for tip in _nose_tips(relief) for yaw in _YAWS]
+    poses = sorted(poses, key=lambda pose: -_nose_score(pose, points, difference, model))[:_POSES]
     return best_posed(
         layout, poses, [_fields(apply(pose, points), difference, layout, model) for pose in poses]
     )
@@ -71,7 +73,7 @@ def _difference(relief: Relief, at: np.ndarray, radius: float) -> np.ndarray:
 
 
 def _nose_tips(relief: Relief) -> np.ndarray:
-    """Return the (up to 2, 3) highest peaks of the difference inside the region of interest."""
+    """Return the (up to 4, 3) highest peaks of the difference inside the region of interest."""
     points = relief.samples(_SPACING_MM)
     difference = _difference(relief, points, _NOSE_RADIUS_MM)
     columns, rows = relief.view.relief.window.pixels(points).round().astype(int).T
@@ -83,8 +85,16 @@ def _nose_tips(relief: Relief) -> np.ndarray:
     if not high.any():
         return np.zeros((0, 3))
     (column, row), radius = cv2.minEnclosingCircle(np.argwhere(high)[:, ::-1].astype(np.float32))
-    inside = (np.hypot(columns - column, rows - row) <= radius) & (high[rows, columns] > 0)
+    inside = (np.hypot(columns - column, rows - row) <= radius + 4) & (difference > _THRESHOLD)
     return points[peaks(points, np.where(inside, difference, -np.inf), _TIPS, 20.0)]
+
+
+def _nose_score(pose: np.ndarray, points: np.ndarray, difference: np.ndarray, model: Arrays) -> float:
+    """Return how like a nose tip the best of some points around a pose's origin is."""
+    points = apply(pose, points)
+    distances = np.linalg.norm(points, axis=1)
+    image = front_image(points[distances < 35], difference[distances < 35])
+    return float(_MIXTURES.scores(part(model, "pronasale"), patches(image, points[distances < 7])).max())
 
 
 def _fields(

@@ -5,7 +5,8 @@ recognition", 2006. The average face's ten landmarks are the start. Each then mo
 Gaussian and mean curvature, normal and distance from the symmetry plane suit it best.
 
 Departures: ICP also fits a scale, and starts from several yaws. A logistic regression for each landmark,
-on curvature at two scales, replaces hand-made rules. The philtrum's point is its top, subnasale.
+on curvature at two scales, replaces hand-made rules. The philtrum's point is its top, subnasale. The symmetry
+plane enters as the frame in which a point's distance from its usual place is weighed.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,8 @@ from face3d.methods.relief.layout import Layout, columns
 from face3d.methods.relief.peaks import summit
 from face3d.methods.relief.surface import Relief
 from face3d.methods.relief.symmetry import to_symmetry_plane
-from face3d.methods.relief.turning import facing
+from face3d.methods.relief.turning import BOX_CENTRE, facing
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 from face3d.models import Models
 from face3d.shape.pose import to_head
@@ -36,14 +38,13 @@ VIEW = "as_seen"
 NEEDS_COLOR = False
 
 _YAWS = (0, -25, 25, -50, 50, -75, 75)
-# The middle of the face box, in the view and on the average face.
-_BOX_CENTRE, _FACE_CENTRE = np.array([0.0, 0.0, -60.0]), np.array([0.0, -15.0, -40.0])
+_FACE_CENTRE = np.array([0.0, -15.0, -40.0])  # of the average face
 _FACE_RADIUS_MM = 75.0
 _RADII_MM = (6.0, 12.0)
 _LEAST_FIT = 0.25
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn how far each landmark lies from the average face's after ICP, and what it looks like."""
     faces, average = some(samples, 200, rng), Models().arrays("average")["landmarks"]
     poses = {
@@ -57,11 +58,11 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.n
     return fit_experts(taught) | {"mean": shapes.mean(axis=0).reshape(-1, 3), "covariance": spread}
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (10, 3) landmarks in the view's frame, or None if the average face does not fit."""
     if (relief := Relief(view)).is_blank:
         return None
-    starts = np.array([compose(np.eye(3), _FACE_CENTRE) @ facing(yaw, _BOX_CENTRE) for yaw in _YAWS])
+    starts = np.array([compose(np.eye(3), _FACE_CENTRE) @ facing(yaw, BOX_CENTRE) for yaw in _YAWS])
     pose, fit = _refined(relief, starts)
     if fit < _LEAST_FIT:
         return None
@@ -80,7 +81,7 @@ def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
 def _refined(relief: Relief, starts: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the best (4, 4) ICP pose from (S, 4, 4) starts, squared to the symmetry plane, and its fit."""
     samples = relief.samples(4.0)
-    near = np.linalg.norm(samples - _BOX_CENTRE, axis=1) < _FACE_RADIUS_MM
+    near = np.linalg.norm(samples - BOX_CENTRE, axis=1) < _FACE_RADIUS_MM
     poses, fits = icp(samples[near] if near.any() else samples, starts, 20)
     pose = poses[np.argmax(fits)]
     on_face = apply(pose, relief.points)

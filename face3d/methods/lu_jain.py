@@ -5,9 +5,11 @@ to 90 degrees, the point farthest forward is a nose tip if the vertical profile 
 nose's. The other landmarks are the extrema of a field that fuses shape index with the image's cornerness,
 near their prior places, under anthropometric constraints.
 
-Departures: each yaw offers its three most forward points, since hair or a lip may lie before the nose. The fusion is a logistic regression for each landmark, on the shape index at three scales, and
-for the chin's sake on the surface's tilt. The constraints are one Gaussian over all points, which also
-chooses among the best few yaws and infers the points that are hidden. Without an image, shape is used alone.
+Departures: each yaw offers its four most forward summits, since hair or a lip may lie before the nose, and an
+SVM judges their profiles. The fusion is a logistic regression for each landmark, on the shape index at three
+scales, and for the chin's sake on the surface's tilt. The constraints are one model of all the points, which
+also chooses among the best few yaws and infers the points that are hidden. Without an image, shape is used
+alone.
 """
 
 from collections.abc import Sequence
@@ -15,14 +17,17 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from face3d.core.names import both_sides
+from face3d.core.names import INDEX, both_sides
 from face3d.core.transform import apply
+from face3d.methods.learners.arrays import nested, part
+from face3d.methods.learners.svm import fit_svm, svm_scores
 from face3d.methods.relief.arranging import best_posed, fields_of, regions
-from face3d.methods.relief.experts import fit_experts, lessons, log_odds, some, with_products
+from face3d.methods.relief.experts import Lesson, fit_experts, lessons, log_odds, some, with_products
 from face3d.methods.relief.layout import Layout, fit_layout, view_to_head
 from face3d.methods.relief.peaks import peaks
 from face3d.methods.relief.surface import Relief
 from face3d.methods.relief.turning import facing
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
 NAMES = ("pronasale", *both_sides("endocanthion", "cheilion"), "pogonion")
@@ -32,24 +37,21 @@ NEEDS_COLOR = False
 _YAWS = np.arange(-90.0, 91.0, 5.0)
 _PROFILE_MM = np.arange(-21.0, 55.0, 3.0)  # heights above the tip
 _RADII_MM = (6.0, 11.0, 18.0)
-_MAXIMA, _HYPOTHESES = 3, 6
+_MAXIMA, _HYPOTHESES = 4, 5
 _CORNER_COLUMNS = 2
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Learn the subspace of nose profiles, the layout, and the fields with and without an image."""
-    faces = some(samples, 250, rng)
-    profiles = np.array(
-        [_profile(apply(view_to_head(sample), relief.samples(2.0))) for sample, relief in faces]
-    )
-    spread = np.cov(profiles, rowvar=False, bias=True) + np.eye(len(_PROFILE_MM))
-    model = {"profile": profiles.mean(axis=0), "profile_precision": np.linalg.inv(spread)}
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
+    """Learn what a nose's profile is like, the layout, and the fields with and without an image."""
+    faces = some(samples, 320, rng, turn=True)
+    profiles, noses = zip(*(_profile_lesson(*face, rng) for face in faces), strict=True)
+    model = nested(profile=fit_svm(np.vstack(profiles), np.concatenate(noses), rng))
     taught = lessons(faces, NAMES, lambda _, relief, at: _describe(relief, at), rng)
     by_shape = {f"plain_{one}": (rows[:, :-_CORNER_COLUMNS], on) for one, (rows, on) in taught.items()}
     return model | fit_layout(samples, NAMES) | fit_experts(taught | by_shape)
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (6, 3) landmarks in the view's frame, or None if no nose is found."""
     if (relief := Relief(view)).is_blank:
         return None
@@ -61,18 +63,33 @@ def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
     return best_posed(layout, poses, [fields_of(layout, points, scores) for points in upright])
 
 
-def _yaws_and_tips(relief: Relief, model: dict[str, np.ndarray]) -> list[np.ndarray]:
+def _yaws_and_tips(relief: Relief, model: Arrays) -> list[np.ndarray]:
     """Return the (4, 4) view-to-head poses of the directional maxima whose profiles are most like a nose."""
-    points, poses, misfits = relief.samples(2.0), [], []
-    for yaw in _YAWS:
-        turned = apply(facing(yaw, np.zeros(3)), points)
-        for tip in peaks(turned, turned[:, 2], _MAXIMA, 20.0):
-            poses.append(facing(yaw, points[tip]))
-            offsets = _profile(turned - turned[tip]) - model["profile"]
-            misfits.append(offsets @ model["profile_precision"] @ offsets)
-    # Poses differ by where they put a point far before the face.
-    far = np.array([pose[2, :3] * 100 - pose[:3, 3] @ pose[:3, :3] for pose in poses])
-    return [poses[index] for index in peaks(far, -np.array(misfits), _HYPOTHESES, 20.0)]
+    yaws, tips, profiles = _directional_maxima(relief, _YAWS)
+    scores = svm_scores(part(model, "profile"), profiles)
+    return [facing(yaws[k], tips[k]) for k in peaks(np.c_[yaws, tips], scores, _HYPOTHESES, 16.0)]
+
+
+def _directional_maxima(relief: Relief, yaws: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the (M,) yaws, (M, 3) places and (M, P) profiles of the points farthest forward at each yaw."""
+    points, found = relief.samples(2.0), []
+    for yaw in yaws:
+        pose = facing(yaw, np.zeros(3))
+        turned, forward = apply(pose, points), relief.points @ pose[2, :3]
+        image = relief.image(forward - forward.min())
+        local = np.flatnonzero((image == cv2.dilate(image, np.ones((9, 9), np.uint8)))[relief.inside])
+        tips = relief.points[local[np.argsort(-forward[local])[:_MAXIMA]]]
+        found += [(yaw, tip, _profile(turned - apply(pose, tip))) for tip in tips]
+    return tuple(map(np.array, zip(*found, strict=True)))
+
+
+def _profile_lesson(sample: Sample, relief: Relief, rng: np.random.Generator) -> Lesson:
+    """Return profiles at the true yaw and at others, and whether each is the nose's at the true yaw."""
+    x, _, z = view_to_head(sample)[2, :3]
+    yaw = np.degrees(np.arctan2(x, z))
+    yaws, tips, profiles = _directional_maxima(relief, np.r_[yaw + rng.normal(0, 3), rng.choice(_YAWS, 2)])
+    on_nose = np.linalg.norm(tips - sample.points[INDEX["pronasale"]], axis=1) < 10
+    return profiles, on_nose & (np.abs(yaws - yaw) < 12)
 
 
 def _profile(points: np.ndarray) -> np.ndarray:
@@ -83,7 +100,7 @@ def _profile(points: np.ndarray) -> np.ndarray:
     return np.maximum(z[fitness.argmax(axis=1)], -50) if len(z) else np.zeros(len(_PROFILE_MM))
 
 
-def _fused(relief: Relief, at: np.ndarray, model: dict[str, np.ndarray]) -> np.ndarray:
+def _fused(relief: Relief, at: np.ndarray, model: Arrays) -> np.ndarray:
     """Return each landmark's (K, N) log odds, worked out only at the given indices."""
     rows, scores = _describe(relief, at), np.zeros((len(NAMES), len(relief.points)))
     prefix, rows = ("plain_", rows[:, :-_CORNER_COLUMNS]) if relief.view.color is None else ("", rows)

@@ -22,6 +22,7 @@ from face3d.methods.relief.experts import fit_experts, lessons, log_odds, some, 
 from face3d.methods.relief.layout import Layout, columns, fit_layout
 from face3d.methods.relief.peaks import candidates
 from face3d.methods.relief.surface import Relief
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 from face3d.models import Models
 from face3d.shape.point_model import fit_points
@@ -43,20 +44,20 @@ _GUIDES = (
 )
 _RADII_MM = (4.5, 8.0, 16.0)
 _SPACING_MM = 2.0
-_CANDIDATES, _TRIANGLES = 16, 4
+_CANDIDATES, _TRIANGLES = 24, 5
 _GUIDE_VARIANCE, _SURFACE_VARIANCE = 1.5, 6.0  # square millimetres
 _HIDDEN_MM = 7.0  # a model point this far from the surface is not drawn to it
 _STEPS = 4
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn the guiding landmarks' shape index and curvedness, and their layout."""
-    faces = some(samples, 250, rng)
+    faces = some(samples, 400, rng)
     taught = lessons(faces, _GUIDES, lambda _, relief, at: _describe(relief, relief.points[at]), rng, 45.0)
     return fit_experts(taught) | fit_layout(samples, _GUIDES)
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (35, 3) landmarks in the view's frame, or None if no candidates make a nose with eyes."""
     if (relief := Relief(view)).is_blank:
         return None
@@ -79,7 +80,7 @@ def _describe(relief: Relief, at: np.ndarray) -> np.ndarray:
 
 
 def _fitted(relief: Relief, guides: np.ndarray) -> np.ndarray:
-    """Fit the model to the guides, then also to the surface; return its (85, 3) points in the view's frame."""
+    """Fit the model to the guides, then also to the surface; return all its points in the view's frame."""
     mean = Models().arrays("points")["mean"].reshape(-1, 3)
     known = columns(_GUIDES)
     pose = procrustes(guides, mean[known])

@@ -19,6 +19,7 @@ from face3d.methods.relief.experts import some
 from face3d.methods.relief.layout import columns
 from face3d.methods.relief.offsets import median_offsets
 from face3d.methods.relief.surface import Relief
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
 NAMES = ("pronasale", *both_sides("alare", "endocanthion"))
@@ -30,17 +31,17 @@ _STRONG_GAUSSIAN = 0.004  # per square millimetre; stronger peaks and pits count
 _MIDDLE_MM = (45.0, 65.0)  # how far from the box's middle anything is looked for
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn the offsets from the projections' points to the landmarks."""
     offsets = [sample.points[columns(NAMES)] - _project(relief) for sample, relief in some(samples, 100, rng)]
-    return {"offsets": median_offsets(np.array(offsets), NAMES)}
+    return {"to_landmarks": median_offsets(np.array(offsets), NAMES)}
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (5, 3) landmarks in the view's frame, or None if there is no peak for a nose."""
     if (relief := Relief(view)).is_blank:
         return None
-    points = _project(relief) + model["offsets"]
+    points = _project(relief) + model["to_landmarks"]
     return points if np.isfinite(points[0]).all() else None
 
 
@@ -55,7 +56,7 @@ def _project(relief: Relief) -> np.ndarray:
     row, column = _nose_tip(height, peaks, x, y)
     across, above = x - x[column], y - y[row]
     corners = [_nose_corner(height[np.abs(above + 2) < 3], side * across, x, y[row]) for side in (-1, 1)]
-    eyes = [_eye_corner(pits, side * across, above) for side in (-1, 1)]
+    eyes = [_eye_corner(pits, side, across, above) for side in (-1, 1)]
     lifted = relief.view.lifted(np.array([[0, 0], *eyes]) + (x[column], y[row]))
     return np.array([lifted[0], *corners, *lifted[1:]])
 
@@ -91,14 +92,14 @@ def _nose_corner(band: np.ndarray, outward: np.ndarray, x: np.ndarray, y: float)
     return np.array([x[beside[steepest + 1]], y, profile[steepest + 2]])
 
 
-def _eye_corner(pits: np.ndarray, outward: np.ndarray, above: np.ndarray) -> tuple[float, float]:
+def _eye_corner(pits: np.ndarray, side: int, across: np.ndarray, above: np.ndarray) -> tuple[float, float]:
     """Return the offset from the nose tip of the row and column densest in pits, on one side."""
-    region = pits * np.outer((above > 12) & (above < 50), (outward > 6) & (outward < 27))
+    region = pits * np.outer((above > 12) & (above < 50), (side * across > 6) & (side * across < 27))
     if not region.any():
         return np.nan, np.nan
     row = np.argmax(_smoothed(region.sum(axis=1), 2))
     column = np.argmax(_smoothed(region[np.abs(above - above[row]) < 4].sum(axis=0), 1.5))
-    return outward[column] * np.sign(outward[-1] - outward[0]), above[row]
+    return across[column], above[row]
 
 
 def _smoothed(projection: np.ndarray, pixels: float) -> np.ndarray:

@@ -22,6 +22,7 @@ from face3d.methods.relief.experts import fit_experts, kind, lessons, log_odds, 
 from face3d.methods.relief.layout import Layout, fit_layout
 from face3d.methods.relief.peaks import Candidates, candidates
 from face3d.methods.relief.surface import Relief
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
 NAMES = (
@@ -33,19 +34,19 @@ NEEDS_COLOR = False
 
 _RADII_MM = (18.0, 36.0)
 _SPACING_MM = 2.5
-_CANDIDATES, _TRIED_CANDIDATES = 20, 6
-_DRAWS, _COMPLETED = 40, 10
+_CANDIDATES, _TRIED = 20, 6
+_DRAWS, _COMPLETED = 60, 10
 _LEAST_FOUND = 5
 
 
-def train(samples: Sequence[Sample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn a spin-image template for each landmark, and the Gaussian model of their coordinates."""
     faces = some(samples, 250, rng)
     taught = lessons(faces, NAMES, lambda _, relief, at: _describe(relief, relief.points[at]), rng, 90.0)
     return fit_experts(taught) | fit_layout(samples, NAMES)
 
 
-def locate(view: View, model: dict[str, np.ndarray]) -> np.ndarray | None:
+def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (11, 3) landmarks in the view's frame, or None if too few candidates make a face."""
     if (relief := Relief(view)).is_blank:
         return None
@@ -65,12 +66,13 @@ def _describe(relief: Relief, at: np.ndarray) -> np.ndarray:
 
 def _fours(layout: Layout, offered: list[Candidates]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the likeliest of the drawn sets of four landmarks, with their (4, 3) candidates."""
-    rng, starts = np.random.default_rng(0), []
-    best = [Candidates(points[:_TRIED_CANDIDATES], scores[:_TRIED_CANDIDATES]) for points, scores in offered]
-    for _ in range(_DRAWS):
-        four = np.sort(rng.choice(len(NAMES), 4, replace=False))
-        matches = best_matches(layout, {k: best[k] for k in four}, 2)
-        starts += [(score, four, points) for points, score in zip(*matches, strict=True)]
+    # A candidate counts by how far it stands above the rest, and such landmarks are drawn more often.
+    best = [Candidates(points[:_TRIED], scores[:_TRIED] - scores[-1]) for points, scores in offered]
+    chances, rng, starts = np.array([one.scores[0] ** 2 + 0.1 for one in best]), np.random.default_rng(0), []
+    draws = [np.sort(rng.choice(len(NAMES), 4, False, chances / chances.sum())) for _ in range(_DRAWS)]
+    for four in np.unique(draws, axis=0):
+        points, scores = best_matches(layout, {k: best[k] for k in four})
+        starts += [(score, four, at) for at, score in zip(points[:2], scores[:2], strict=True)]
     for _, four, points in sorted(starts, key=lambda start: -start[0])[:_COMPLETED]:
         yield four, points
 

@@ -12,8 +12,10 @@ from face3d.methods.relief.peaks import Candidates, peaks, summit
 
 # The log odds of a landmark that has no candidate, as when it is hidden.
 _ABSENT = -5.0
+_FAR_SIDE_HIDDEN_DEGREES = 55.0
+_RIM_MM = 6.0  # how far short of the midline the last pixels of a profile lie
 _BEAM, _PEAKS = 4, 5
-_REGION = 12.0  # a squared Mahalanobis distance that holds 99% of a landmark's places
+_REGION = 14.0  # a squared Mahalanobis distance
 
 
 class Arrangement(NamedTuple):
@@ -24,18 +26,18 @@ class Arrangement(NamedTuple):
     score: float
 
 
-def best_matches(layout: Layout, offered: dict[int, Candidates], count: int) -> tuple[np.ndarray, np.ndarray]:
+def best_matches(layout: Layout, offered: dict[int, Candidates]) -> tuple[np.ndarray, np.ndarray]:
     """Rank every combination of one candidate for each of L landmarks by score and mutual distances.
 
     Distances do not depend on the pose, but they cannot tell a face from its mirror image.
 
     Returns
     -------
-    points : (up to count, L, 3) array
+    points : (M, L, 3) array
         The best first.
-    scores : (up to count,) array
+    scores : (M,) array
     """
-    picks = np.indices([len(one.scores) for one in offered.values()]).reshape(len(offered), -1)
+    picks = [grid.ravel() for grid in np.indices([len(one.scores) for one in offered.values()])]
     points = np.stack([one.points[pick] for one, pick in zip(offered.values(), picks, strict=True)], axis=1)
     scores = np.sum([one.scores[pick] for one, pick in zip(offered.values(), picks, strict=True)], axis=0)
     for (i, a), (j, b) in combinations(enumerate(offered), 2):
@@ -43,16 +45,17 @@ def best_matches(layout: Layout, offered: dict[int, Candidates], count: int) -> 
         scores = (
             scores - ((np.linalg.norm(points[:, i] - points[:, j], axis=1) - length) / deviation) ** 2 / 2
         )
-    best = np.argsort(-scores)[:count]
+    best = np.argsort(-scores)
     return points[best], scores[best]
 
 
 def noses_with_eyes(layout: Layout, offered: dict[int, Candidates], count: int) -> np.ndarray:
-    """Return the best (up to count, 3, 3) triangles of a nose tip and the right and left inner eye corners."""
-    triangles = best_matches(layout, offered, 8 * count)[0]
+    """Return the best (up to count, 3, 3) upright triangles: nose tip, right and left inner eye corner."""
+    triangles = best_matches(layout, offered)[0]
     right, left = np.moveaxis(triangles[:, 1:] - triangles[:, :1], 1, 0)
-    upright = (right[:, 1] + left[:, 1] > 0) & (left[:, 0] > right[:, 0])
-    return triangles[upright][:count]
+    across = left - right
+    level = (across[:, 0] > 0) & (np.abs(across[:, 1]) < 0.7 * np.linalg.norm(across, axis=1))
+    return triangles[level & (right[:, 1] + left[:, 1] > 0)][:count]
 
 
 def arrange(layout: Layout, offered: dict[int, Candidates], beam: int = _BEAM) -> Arrangement:
@@ -91,12 +94,24 @@ def best_posed(
     Returns the best one's (K, 3) landmarks in the view's frame, or None if none shows the first landmark and
     one more.
     """
+    fields = [_in_sight(layout, *posed) for posed in zip(poses, fields, strict=True)]
     found = [_search(layout, field) for field in fields]
     possible = [k for k, one in enumerate(found) if 0 in one.chosen and len(one.chosen) > 1]
     if not possible:
         return None
     best = max(possible, key=lambda k: found[k].score)
     return apply(np.linalg.inv(poses[best]), _settled(layout, fields[best], found[best]))
+
+
+def _in_sight(layout: Layout, pose: np.ndarray, fields: dict[int, Candidates]) -> dict[int, Candidates]:
+    """Allow for a face that is turned so far that the nose hides its far side, or the rim its midline."""
+    side, yaw = np.sign(layout.mean[:, 0].round()), np.degrees(np.arcsin(np.clip(pose[0, 2], -1, 1)))
+    to_midline = pose[:3, 2] * np.interp(abs(yaw), (60, 80), (0, _RIM_MM))
+    return {
+        k: Candidates(points - to_midline * (side[k] == 0), scores)
+        for k, (points, scores) in fields.items()
+        if side[k] * yaw > -_FAR_SIDE_HIDDEN_DEGREES
+    }
 
 
 def _search(layout: Layout, fields: dict[int, Candidates]) -> Arrangement:
@@ -109,7 +124,7 @@ def _search(layout: Layout, fields: dict[int, Candidates]) -> Arrangement:
 
 
 def _settled(layout: Layout, fields: dict[int, Candidates], found: Arrangement) -> np.ndarray:
-    """Return all (K, 3) landmarks: each chosen one at its field's summit given the others, the rest inferred."""
+    """Return (K, 3) landmarks: the chosen at their fields' summits given each other, the rest inferred."""
     placed = found.layout.mean.copy()
     for landmark in found.chosen:
         others = [other for other in found.chosen if other != landmark]

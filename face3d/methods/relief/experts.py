@@ -6,6 +6,8 @@ import numpy as np
 
 from face3d.core.names import INDEX
 from face3d.methods.relief.surface import Relief
+from face3d.methods.relief.turning import turned
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample
 
 #: From a sample, its surface and (M,) indices of that surface's points to their (M, D) descriptors.
@@ -22,9 +24,13 @@ def kind(name: str) -> str:
     return name.removesuffix("_r").removesuffix("_l")
 
 
-def some(samples: Sequence[Sample], count: int, rng: np.random.Generator) -> list[tuple[Sample, Relief]]:
-    """Draw up to `count` samples, and return those that show a surface, with it."""
-    drawn = (samples[index] for index in rng.permutation(len(samples))[:count])
+def some(
+    samples: Sequence[Sample], count: int, rng: np.random.Generator, turn: bool = False
+) -> list[tuple[Sample, Relief]]:
+    """Draw up to `count` samples that show a surface, each with it; with `turn`, in new poses."""
+    drawn = [samples[index] for index in rng.permutation(len(samples))[:count]]
+    if turn:
+        drawn = [turned(drawn[k % len(drawn)], rng) for k in range(min(count, 4 * len(drawn)))]
     return [(sample, relief) for sample in drawn if not (relief := Relief(sample.view)).is_blank]
 
 
@@ -65,12 +71,12 @@ def with_products(descriptors: np.ndarray) -> np.ndarray:
     return np.c_[descriptors, descriptors[:, first] * descriptors[:, second]]
 
 
-def fit_experts(taught: dict[str, Lesson], ridge: float = 0.3) -> dict[str, np.ndarray]:
+def fit_experts(taught: dict[str, Lesson], ridge: float = 0.3) -> Arrays:
     """Fit a logistic regression to each lesson. Its two classes weigh the same."""
     return {one: _logistic(*lesson, ridge) for one, lesson in taught.items()}
 
 
-def log_odds(model: dict[str, np.ndarray], name: str, descriptors: np.ndarray) -> np.ndarray:
+def log_odds(model: Arrays, name: str, descriptors: np.ndarray) -> np.ndarray:
     """Return the (N,) log likelihood ratios of a landmark for (N, D) descriptors."""
     weights = model[kind(name)]
     return descriptors @ weights[:-1] + weights[-1]

@@ -8,12 +8,14 @@ import numpy as np
 
 from face3d.core.names import INDEX, MIRROR_ORDER
 from face3d.core.transform import apply, compose, scale_of
+from face3d.methods.store import Arrays
 from face3d.methods.views import Sample
 from face3d.models import Models
 from face3d.shape.pose import to_head
 
 #: How far a candidate lies from its landmark, along each axis.
 NOISE_MM = 1.7
+_FREEDOM = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Layout:
     covariance: np.ndarray
 
     @classmethod
-    def of(cls, model: dict[str, np.ndarray]) -> Self:
+    def of(cls, model: Arrays) -> Self:
         """Return the layout, in the head's frame, that `fit_layout` put in a model."""
         return cls(model["mean"].astype(float), model["covariance"].astype(float))
 
@@ -49,10 +51,12 @@ class Layout:
         return np.vecdot(offsets @ np.linalg.inv(self._spread(landmark)), offsets)
 
     def log_prior(self, landmark: int, points: np.ndarray) -> np.ndarray:
-        """Return the (N,) log densities of a landmark at (N, 3) points; 0 where it is sure to be."""
-        return (
-            -(self.misfit(landmark, points) + np.linalg.slogdet(self._spread(landmark) / NOISE_MM**2)[1]) / 2
-        )
+        """Return the (N,) log densities of a landmark at (N, 3) points; 0 where it is sure to be.
+
+        The tails are Student's, since an open mouth or a long nose is less rare than a Gaussian has it.
+        """
+        tails = (_FREEDOM + 3) * np.log1p(self.misfit(landmark, points) / _FREEDOM)
+        return -(tails + np.linalg.slogdet(self._spread(landmark) / NOISE_MM**2)[1]) / 2
 
     def span(self, a: int, b: int) -> tuple[float, float]:
         """Return the usual distance between candidates for two landmarks, and its standard deviation."""
@@ -78,7 +82,7 @@ def view_to_head(sample: Sample) -> np.ndarray:
     return compose(rotation, -rotation @ sample.points[INDEX["pronasale"]])
 
 
-def fit_layout(samples: Sequence[Sample], names: Sequence[str]) -> dict[str, np.ndarray]:
+def fit_layout(samples: Sequence[Sample], names: Sequence[str]) -> Arrays:
     """Learn the named landmarks' layout from the samples and their mirror images."""
     shapes = np.array([apply(view_to_head(sample), sample.points) for sample in samples])
     shapes = np.concatenate([shapes, shapes[:, MIRROR_ORDER] * (-1, 1, 1)])[:, columns(names)]

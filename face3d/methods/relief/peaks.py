@@ -15,7 +15,9 @@ class Candidates(NamedTuple):
 def peaks(points: np.ndarray, scores: np.ndarray, count: int, apart: float) -> np.ndarray:
     """Return the indices of the best `count` of (N, 3) points, each `apart` from all better ones chosen."""
     left, chosen = np.flatnonzero(np.isfinite(scores)), []
-    left = left[np.argsort(-scores[left])[: 150 * count]]
+    if len(left) > (most := 250 * count):  # enough to hold the peaks, with their slopes
+        left = left[np.argpartition(-scores[left], most)[:most]]
+    left = left[np.argsort(-scores[left])]
     while len(left) and len(chosen) < count:
         chosen.append(left[0])
         left = left[np.linalg.norm(points[left] - points[left[0]], axis=1) > apart]

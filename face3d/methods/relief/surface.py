@@ -45,7 +45,9 @@ class Relief:
 
     def curvature(self, at: np.ndarray, radius: float) -> Curvature:
         """Return the curvature at (M, 3) places. Where the surface is too sparse, it is flat."""
-        found = curvature_at(self.samples(radius / 4), at, np.tile([0.0, 0.0, 1.0], (len(at), 1)), radius)
+        # On the rim the surface is edge-on to the viewer, and faces away from the box's middle.
+        outward = np.c_[at[:, :2] / 200, np.ones(len(at))]
+        found = curvature_at(self.samples(radius / 4), at, outward, radius)
         normals = np.where(np.isnan(found.normals), (0.0, 0.0, 1.0), found.normals)
         return Curvature(normals, np.nan_to_num(found.greatest), np.nan_to_num(found.least))
 
