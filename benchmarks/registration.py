@@ -1,25 +1,21 @@
-"""Dense registration: fit to real scans, time beside MeshMonk's, and accuracy on simulated people.
+"""Dense registration: fit to real scans, and accuracy on simulated people.
 
 Run ``python benchmarks/registration.py SHARED``, where SHARED holds ``real/scans/artec`` and ``training``.
-It needs ``pip install meshmonk``, and exits non-zero if a target is missed. Times are of one thread, from a
-mesh in memory, after one run to warm up; face3d's include its landmarks, which MeshMonk gets for free.
+It exits non-zero if a target is missed.
 """
 
 import argparse
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import trimesh
 from threadpoolctl import threadpool_limits
 
 import face3d
 from face3d.core.names import INDEX
 from face3d.core.transform import apply, procrustes
 from face3d.dense.mesh import lengths
-from face3d.dense.registration import scan_to_template
 from face3d.dense.side_points import SIDE_POINTS, side_weights
 from face3d.dense.template import load_template
 from face3d.io.scans import read_scan
@@ -50,40 +46,19 @@ def surface_distances_mm(scan, registration):
     return lengths(closest_points(scan.vertices * to_mm, scan.triangles, places, 2.5) - places)
 
 
-def meshmonk_seconds(scan, registration):
-    import meshmonk
-
-    template = load_template()
-    floating = trimesh.Trimesh(template.vertices, template.topology.triangles, process=False)
-    target = trimesh.Trimesh(apply(scan_to_template(registration.face), scan.vertices), scan.triangles)
-    floating.vertex_normals, target.vertex_normals  # noqa: B018 (computed outside the timing)
-    start = time.process_time()
-    meshmonk.pyramid_register(floating=floating, target=target)
-    return time.process_time() - start
-
-
-def real_scans(folder, raced):
-    scans = [read_scan(path) for path in sorted(folder.iterdir()) if path.suffix != ".json"]
-    registered(scans[0])
-    rows, ratios = [], []
-    for number, scan in enumerate(scans):
-        start = time.process_time()
+def real_scans(folder):
+    rows = []
+    for scan in (read_scan(path) for path in sorted(folder.iterdir()) if path.suffix != ".json"):
         registration = registered(scan)
-        seconds = time.process_time() - start
         folds = len(load_template().topology.folded(registration.vertices))
         distances = surface_distances_mm(scan, registration)
-        rows.append((distances.mean(), distances.max(), registration.covered.mean(), folds, seconds))
-        if number in np.linspace(0, len(scans) - 1, raced).round():
-            ratios.append((seconds, meshmonk_seconds(scan, registration)))
-    mean, farthest, covered, folds, seconds = np.transpose(rows)
-    ours, theirs = np.mean(ratios, axis=0)
-    print(f"artec, {len(scans)} scans: {covered.mean():.0%} covered, {seconds.mean():.2f} s a scan")
+        rows.append((distances.mean(), distances.max(), registration.covered.mean(), folds))
+    mean, farthest, covered, folds = np.transpose(rows)
+    print(f"artec, {len(rows)} scans: {covered.mean():.0%} covered")
     print(f"  farthest covered vertex {farthest.max():.2f} mm")
-    print(f"  side by side on {len(ratios)}: face3d {ours:.2f} s, MeshMonk {theirs:.2f} s")
     return [
         ("artec: mean distance to the surface on the worst scan, mm", mean.max(), 0.2),
         ("artec: folded triangles", folds.sum(), 0),
-        ("artec: share of MeshMonk's time", ours / theirs, 0.1),
     ]
 
 
@@ -153,10 +128,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--people", type=int, default=40, help="simulated people; a quarter get a swelling")
-    parser.add_argument("--raced", type=int, default=4, help="scans that MeshMonk registers too")
     arguments = parser.parse_args()
     with threadpool_limits(1):
-        results = real_scans(arguments.shared / "real/scans/artec", arguments.raced)
+        results = real_scans(arguments.shared / "real/scans/artec")
         simulator = Simulator(arguments.shared / "training", seed=2)
         results += correspondence(simulator, arguments.people) + swelling(simulator, arguments.people // 4)
     for label, value, target in results:

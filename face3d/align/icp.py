@@ -4,6 +4,7 @@ import numpy as np
 
 from face3d.align.steps import equation, take_step
 from face3d.core.jit import loop, subroutine, summing
+from face3d.core.least_squares import add_up
 from face3d.models import Models
 
 _GOOD_FIT_MM = 2.5
@@ -66,7 +67,7 @@ def _refine(
             half_weight_mm = reach if step < steps else _GOOD_FIT_MM
             fit[start] = _to_equations(rows, cubes, np.float32(grid[3]), np.float32(half_weight_mm))
             if step < steps:
-                _add_up(rows, system)
+                add_up(rows, len(cubes), system)
                 take_step(pose, system, np.float64(points.shape[1]))
             reach = max(0.75 * reach, 3.0)
 
@@ -106,13 +107,3 @@ def _to_equations(rows: np.ndarray, cubes: np.ndarray, cube: float, half_weight:
         rows[8, n] = weight
         total += weight
     return total
-
-
-@summing
-def _add_up(rows: np.ndarray, system: np.ndarray) -> None:
-    for a in range(7):
-        for b in range(a, 8):
-            total = np.float32(0)
-            for n in range(rows.shape[1]):
-                total += rows[8, n] * rows[a, n] * rows[b, n]
-            system[a, b] = total

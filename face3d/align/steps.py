@@ -3,6 +3,7 @@
 import numpy as np
 
 from face3d.core.jit import subroutine
+from face3d.core.least_squares import solve
 
 _Vector = tuple[float, ...]
 _DAMPING = (3.0, 3.0, 3.0, 0.01, 0.01, 0.01, 150.0)
@@ -31,14 +32,7 @@ def take_step(pose: np.ndarray, system: np.ndarray, count: float) -> None:
     """Solve the normal equations, damped as by `count` points, and move the (4, 4) pose in place."""
     for a in range(7):
         system[a, a] += _DAMPING[a] * count + 1e-9
-        for b in range(a + 1, 7):
-            factor = system[a, b] / system[a, a]
-            for c in range(b, 8):
-                system[b, c] -= factor * system[a, c]
-    for a in range(6, -1, -1):
-        system[a, 7] /= system[a, a]
-        for b in range(a):
-            system[b, 7] -= system[b, a] * system[a, 7]
+    solve(system)
     i, j, k, growth = system[0, 7] / 2, system[1, 7] / 2, system[2, 7] / 2, np.exp(system[6, 7])
     for column in range(4):  # Cayley's form keeps a large step a rotation
         x, y, z = pose[0, column], pose[1, column], pose[2, column]

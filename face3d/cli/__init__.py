@@ -1,5 +1,6 @@
 """The `face3d` command. Its modules import their work late, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import sys
@@ -73,10 +74,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # Imports make that many objects, and little garbage.
+    atexit.register(gc.freeze)  # The interpreter would search them all once more on its way out.
     try:
         app(prog_name="face3d")
     except (Face3dError, OSError) as error:
         complain(error)
         sys.exit(1)
-    finally:
-        gc.freeze()  # The interpreter would search them all once more on its way out.

@@ -38,9 +38,9 @@ def within(points: np.ndarray, centre: np.ndarray, radius: float) -> tuple[np.nd
     return points.take(rows[:count], axis=0), np.sqrt(squares[:count])
 
 
-def room_to_gather(cells: Cells) -> np.ndarray:
-    """Return an array for `gather` to write in."""
-    return np.empty((len(cells[2]) + 1, 3))
+def room_to_gather(cells: Cells, rows: int = 3) -> np.ndarray:
+    """Return an array with a column for each neighbour. `gather` writes its first three rows."""
+    return np.empty((rows, len(cells[2]) + 1))
 
 
 @subroutine
@@ -61,7 +61,7 @@ def gather(cells: Cells, at: np.ndarray, row: int, offsets: np.ndarray) -> int:
         if cell >= 0:
             for i in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
                 x, y, z = points[i, 0] - cx, points[i, 1] - cy, points[i, 2] - cz
-                offsets[count, 0], offsets[count, 1], offsets[count, 2] = x, y, z
+                offsets[0, count], offsets[1, count], offsets[2, count] = x, y, z
                 count += np.uint64(x * x + y * y + z * z < radius * radius)
     return np.int64(count)  # type: ignore[return-value]
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from face3d.core.errors import InputError
 from face3d.core.scan import Scan
 from face3d.features.orientation import outward_directions
 from face3d.preprocess.patches import fit_patches
@@ -48,7 +50,9 @@ class Curvature:
         return np.hypot(self.greatest, self.least) / np.sqrt(2)
 
 
-def curvature(surface: Scan | np.ndarray, radius: float, *, pixel_size: float = 1.0) -> Curvature:
+def curvature(
+    surface: Scan | np.ndarray, radius: float, *, pixel_size: float = 1.0, seen_from: ArrayLike | None = None
+) -> Curvature:
     """Fit a quadric around each vertex of a scan, or each pixel of a range image.
 
     Parameters
@@ -59,16 +63,19 @@ def curvature(surface: Scan | np.ndarray, radius: float, *, pixel_size: float = 
         The scale: how much surface each fit takes in, in the surface's unit.
     pixel_size : float
         A range image's, in the unit of its heights. Its x runs right and its y up.
+    seen_from : (3,) array, optional
+        The place of the one camera that saw a scan. Normals then face it, which is quicker to find.
 
     Returns
     -------
     Curvature
         With a row for each vertex, or in the image's shape. Outward is towards a range image's viewer. On
-        a scan it is the side on which each piece of the surface mostly bulges, whatever the winding.
+        a scan without `seen_from`, it is the side on which each piece mostly bulges, whatever the winding.
     """
     checked_length(radius, "radius")
     if isinstance(surface, Scan):
-        scan, at, outward = surface, surface.vertices, outward_directions(surface, radius)
+        scan, at = surface, surface.vertices
+        outward = outward_directions(scan, radius) if seen_from is None else _checked_place(seen_from) - at
     else:
         at = range_points(surface, pixel_size)
         scan, outward = Scan(at.reshape(-1, 3)), np.tile([0.0, 0.0, 1.0], (surface.size, 1))
@@ -77,6 +84,13 @@ def curvature(surface: Scan | np.ndarray, radius: float, *, pixel_size: float = 
     return Curvature(
         found.normals.reshape(*shape, 3), found.greatest.reshape(shape), found.least.reshape(shape)
     )
+
+
+def _checked_place(place: ArrayLike) -> np.ndarray:
+    place = np.asarray(place, float)
+    if place.shape != (3,) or not np.isfinite(place).all():
+        raise InputError(f"Expected seen_from as three finite coordinates, received {place.tolist()}.")
+    return place
 
 
 def curvature_at(samples: np.ndarray, at: np.ndarray, outward: np.ndarray, radius: float) -> Curvature:

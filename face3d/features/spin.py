@@ -53,7 +53,7 @@ def _spin(cells: Cells, at: np.ndarray, axes: np.ndarray, offsets: np.ndarray, i
     per_length = rings / cells[3]
     for m in range(len(at)):
         for n in range(gather(cells, at, m, offsets)):
-            x, y, z = offsets[n, 0] * per_length, offsets[n, 1] * per_length, offsets[n, 2] * per_length
+            x, y, z = offsets[0, n] * per_length, offsets[1, n] * per_length, offsets[2, n] * per_length
             for a in range(axes.shape[1]):
                 height = x * axes[m, a, 0] + y * axes[m, a, 1] + z * axes[m, a, 2]
                 ring, level = np.sqrt(abs(x * x + y * y + z * z - height * height)), height + rings

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from face3d.core.cells import Cells, gather, room_to_gather, sort_into_cells
-from face3d.core.jit import loop
+from face3d.core.jit import loop, summing
+from face3d.core.least_squares import add_up, solve
+from face3d.preprocess.planes import plane_axes
 
 
 class Patches(NamedTuple):
-    """One patch for each of M places; NaN where fewer than six points are near.
+    """One patch for each of M places; NaN where fewer than six points are near, or all lie in a line.
 
     Attributes
     ----------
@@ -29,20 +31,14 @@ class Patches(NamedTuple):
 
 def fit_patches(points: np.ndarray, at: np.ndarray, radius: float) -> Patches:
     """Fit a patch to the finite (N, 3) points within `radius` of each of the (M, 3) places."""
-    cells = sort_into_cells(points, radius)
-    offsets, moments, system = room_to_gather(cells), np.zeros((len(at), 4, 4)), np.zeros((len(at), 6, 7))
-    _moments(cells, at, offsets, moments)
-    enough = moments[:, 3, 3] >= 6
-    mean = moments[:, :3, 3] / np.maximum(moments[:, 3, 3:], 1)
-    axes = np.linalg.eigh(moments[:, :3, :3] - moments[:, :3, 3:] * mean[:, None])[1]
-    _quadric_systems(cells, at, axes, offsets, system)
-    terms = np.linalg.solve(system[..., :6] + 1e-6 * np.eye(6), system[..., 6:])[..., 0]
-    uu, uv, vv, u, v, offset = np.where(enough, terms.T, np.nan)
+    cells, found = sort_into_cells(points, radius), np.full((9, len(at)), np.nan)
+    _fit_quadrics(cells, at, room_to_gather(cells), room_to_gather(cells, 8), np.empty((6, 7)), found)
+    uu, uv, vv, u, v, offset = found[:6]
     stretch = np.sqrt(1 + u * u + v * v)
-    normals = (axes[..., 0] - u[:, None] * axes[..., 1] - v[:, None] * axes[..., 2]) / stretch[:, None]
-    mean_curvature = -((1 + v * v) * uu - u * v * uv + (1 + u * u) * vv) / stretch**3
-    gaussian = (4 * uu * vv - uv * uv) / stretch**4
+    mean_curvature = -((1 + v * v) * uu - u * v * uv + (1 + u * u) * vv) / (stretch * stretch**2)
+    gaussian = (4 * uu * vv - uv * uv) / (stretch**2) ** 2
     anisotropy = np.sqrt(np.maximum(mean_curvature**2 - gaussian, 0))
+    normals = np.ascontiguousarray((found[6:] / stretch).T)
     return Patches(normals, offset * radius, mean_curvature / radius, anisotropy / radius)
 
 
@@ -55,38 +51,44 @@ def protrusion(points: np.ndarray, at: np.ndarray, radius: float) -> np.ndarray:
 
 @loop
 def _protrusion(cells: Cells, at: np.ndarray, offsets: np.ndarray, result: np.ndarray) -> None:
-    per_square = 1 / cells[3] ** 2
     for m in range(len(at)):
-        x = y = z = 0.0
-        total = 1e-9
-        for n in range(gather(cells, at, m, offsets)):
-            u, v, w = offsets[n, 0], offsets[n, 1], offsets[n, 2]
-            weight = 1 - ((u * u + v * v + w * w) * per_square) ** 2
-            x, y, z, total = x - weight * u, y - weight * v, z - weight * w, total + weight
-        result[m, 0], result[m, 1], result[m, 2] = x / total, y / total, z / total
+        x, y, z = _middle(offsets, gather(cells, at, m, offsets), 1 / cells[3] ** 2)
+        result[m, 0], result[m, 1], result[m, 2] = -x, -y, -z
+
+
+@summing
+def _middle(offsets: np.ndarray, count: int, per_square: float) -> tuple[float, float, float]:
+    x = y = z = 0.0
+    total = 1e-9
+    for n in range(count):
+        u, v, w = offsets[0, n], offsets[1, n], offsets[2, n]
+        weight = 1 - ((u * u + v * v + w * w) * per_square) ** 2
+        x, y, z, total = x + weight * u, y + weight * v, z + weight * w, total + weight
+    return x / total, y / total, z / total
 
 
 @loop
-def _moments(cells: Cells, at: np.ndarray, offsets: np.ndarray, moments: np.ndarray) -> None:
-    for m in range(len(at)):
-        for n in range(gather(cells, at, m, offsets)):
-            point = (offsets[n, 0], offsets[n, 1], offsets[n, 2], 1.0)
-            for i in range(4):
-                for j in range(4):
-                    moments[m, i, j] += point[i] * point[j]
-
-
-@loop
-def _quadric_systems(
-    cells: Cells, at: np.ndarray, axes: np.ndarray, offsets: np.ndarray, systems: np.ndarray
+def _fit_quadrics(
+    cells: Cells, at: np.ndarray, offsets: np.ndarray, rows: np.ndarray, system: np.ndarray, found: np.ndarray
 ) -> None:
+    """Write each place's six terms, in radii, and its normal of any length into a column of `found`."""
     for m in range(len(at)):
-        for n in range(gather(cells, at, m, offsets)):
-            h = u = v = 0.0
-            for k in range(3):
-                x = offsets[n, k] / cells[3]
-                h, u, v = h + x * axes[m, k, 0], u + x * axes[m, k, 1], v + x * axes[m, k, 2]
-            terms, weight = (u * u, u * v, v * v, u, v, 1.0, h), 1.2 - u * u - v * v - h * h
-            for i in range(6):
-                for j in range(7):
-                    systems[m, i, j] += weight * terms[i] * terms[j]
+        count = gather(cells, at, m, offsets)
+        if count < 6:
+            continue
+        normal, first, second = plane_axes(offsets, count)
+        for n in range(count):
+            x, y, z = offsets[0, n] / cells[3], offsets[1, n] / cells[3], offsets[2, n] / cells[3]
+            h = x * normal[0] + y * normal[1] + z * normal[2]
+            u, v = x * first[0] + y * first[1] + z * first[2], x * second[0] + y * second[1] + z * second[2]
+            equation = u * u, u * v, v * v, u, v, 1.0, h, 1.2 - u * u - v * v - h * h
+            for a in range(8):
+                rows[a, n] = equation[a]
+        add_up(rows, count, system)
+        for a in range(6):
+            system[a, a] += 1e-6
+        solve(system)
+        for a in range(6):
+            found[a, m] = system[a, 6]
+        for axis in range(3):
+            found[6 + axis, m] = normal[axis] - system[3, 6] * first[axis] - system[4, 6] * second[axis]

@@ -46,7 +46,7 @@ def edited(files, *changes):
 def zipped(files, name="scan.zip", method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for member, content in files.items():
-            archive.writestr(zipfile.ZipInfo(member), content, method)
+            archive.writestr(zipfile.ZipInfo(member), content, method, 1)
     return {name: file.getvalue()}
 
 
@@ -57,10 +57,12 @@ def gzipped(files):
 
 def obj(scan, top=1, quads=False, negative=False, offset=0, name="scan.obj"):
     base = -len(scan.vertices) if negative else 1
-    polygons = with_quads(scan.triangles) if quads else scan.triangles.tolist()
     text = (
         lines(np.c_[scan.vertices + offset, scan.colors / 255 * top], f"v {XYZ} %g %g %g") + "vn 0 0 1\ng a\n"
     )
+    if not quads:
+        return {name: text + lines(scan.triangles + base, "f %d//1 %d//1 %d//1")}
+    polygons = with_quads(scan.triangles)
     return {name: text + "".join("f " + " ".join(f"{i + base}//1" for i in p) + "\n" for p in polygons)}
 
 

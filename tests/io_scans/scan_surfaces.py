@@ -58,8 +58,20 @@ def front_view(scan, pixel):
     return Grid(points[::-1], np.nan_to_num(image[::-1, :, 1:]).round().astype(np.uint8)), offset
 
 
+def remembered(function):
+    """Cache a function of an array, since many forms write the same rows."""
+    answers = {}
+
+    def recall(rows, *others):
+        rows = np.asarray(rows)
+        key = rows.tobytes(), rows.shape, rows.dtype, others
+        return answers[key] if key in answers else answers.setdefault(key, function(rows, *others))
+
+    return recall
+
+
 def encoded(pixels, kind="PNG"):
-    Image.fromarray(pixels).save(file := io.BytesIO(), kind)
+    Image.fromarray(pixels).save(file := io.BytesIO(), kind, compress_level=1)
     return file.getvalue()
 
 
@@ -75,6 +87,7 @@ def atlas(scan, triangles, kind="PNG"):
     return encoded(image, kind), np.stack([column, 1 - row], axis=2)
 
 
+@remembered
 def with_quads(triangles):
     """Join most neighbouring triangles into quadrilaterals whose first diagonal is their shared edge."""
     unpaired, polygons = {}, dict(enumerate(triangles.tolist()))
@@ -128,5 +141,6 @@ def as_bytes(content):
     return content.encode() if isinstance(content, str) else content
 
 
+@remembered
 def lines(rows, template):
-    return "".join(template % tuple(row) + "\n" for row in np.asarray(rows).tolist())
+    return (template + "\n") * len(rows) % tuple(np.ravel(rows).tolist())

@@ -16,15 +16,24 @@ ADULT = Path(__file__).parents[2] / "sample_scans/adult.ply"
 
 
 @cache
+def clean_scan():
+    """Return the adult's face alone, since most of the time goes into writing its triangles."""
+    scan = read_scan(ADULT)
+    head = apply(np.linalg.inv(face3d.landmark(scan).pose), scan.vertices)
+    scan = scan.subset((np.abs(head[:, 0]) < 62) & (np.abs(head[:, 1] + 12) < 72) & (head[:, 2] > -70))
+    return scan.subset(np.isin(np.arange(len(scan.vertices)), scan.triangles))
+
+
+@cache
 def clean_face(texture):
-    return face3d.landmark(ADULT, texture=texture)
+    return face3d.landmark(clean_scan(), texture=texture)
 
 
 @cache
 def range_view():
     """Return the adult as a range scanner would see it, and the matrix from the clean file to that."""
     scan_to_head = np.linalg.inv(clean_face(True).pose)
-    grid, offset = front_view(read_scan(ADULT).transformed(scan_to_head), pixel=0.7)
+    grid, offset = front_view(clean_scan().transformed(scan_to_head), pixel=0.7)
     scan_to_head[:3, 3] += offset
     return grid, scan_to_head
 
@@ -33,7 +42,7 @@ def range_view():
 def test_form_gives_the_clean_landmarks(name, tmp_path):
     form = FORMS[name]
     clean = clean_face(form.colored)
-    source, clean_to_form = range_view() if form.kind == "grid" else (read_scan(ADULT), np.eye(4))
+    source, clean_to_form = range_view() if form.kind == "grid" else (clean_scan(), np.eye(4))
     face = face3d.landmark(save(form.write(source), tmp_path))
     shifts = np.linalg.norm(face.points - form.offset - apply(clean_to_form, clean.points), axis=1)
     shifts_mm = shifts * face.mm_per_unit

@@ -3,9 +3,10 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from face3d import Scan
+from face3d import InputError, Scan
 from face3d.core.transform import compose
 from face3d.features import curvature, spin_images
+from face3d.preprocess.patches import fit_patches
 
 Y, X = np.mgrid[20:-20.1:-0.5, -20:20.1:0.5]
 
@@ -72,3 +73,21 @@ def test_a_faces_hollows_face_outward_too(sample_scan, sample_face):
         > 0
         > max(found.mean[at["endocanthion_l"]], found.mean[at["endocanthion_r"]])
     )
+
+
+def test_normals_face_the_camera_that_is_named():
+    bowl = Scan(np.c_[X.ravel(), Y.ravel(), (X**2 + Y**2).ravel() / 80])
+    own, from_above = curvature(bowl, 5), curvature(bowl, 5, seen_from=(0, 0, 500))
+    assert (from_above.normals[:, 2] > 0.5).all()
+    assert np.allclose(from_above.mean, -own.mean)
+    with pytest.raises(InputError, match=r"seen_from as three finite coordinates, received \[0.0, 1.0\]"):
+        curvature(bowl, 5, seen_from=(0, 1))
+
+
+@pytest.mark.parametrize("normal", [*np.eye(3), (0, 0, -1), (1, 1, 0), (1, -2, 3)])
+def test_a_plane_has_its_normal_however_it_lies(normal):
+    normal = np.array(normal) / np.linalg.norm(normal)
+    plane = np.c_[X.ravel(), Y.ravel()] @ np.linalg.svd(normal[None])[2][1:]
+    patches = fit_patches(plane, plane[::97].copy(), 3.0)
+    assert np.allclose(np.abs(patches.normals @ normal), 1)
+    assert np.allclose(patches.mean_curvature, 0)

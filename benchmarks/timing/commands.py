@@ -1,0 +1,41 @@
+"""The command line, from a process's start to its end."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+from timing import Row, Side
+
+
+def command(words, *, warm_up=False, cores=None, first_run=False):
+    """Return the side that runs `words`, in which IN is the input and OUT a new folder."""
+
+    def prepare(path):
+        def job():
+            with tempfile.TemporaryDirectory() as folder:
+                filled = [
+                    str(path) if word == "IN" else word.replace("OUT", folder) for word in words.split()
+                ]
+                environment = os.environ | ({"NUMBA_CACHE_DIR": f"{folder}/cache"} if first_run else {})
+                python = [sys.executable, "-m", "face3d"]
+                subprocess.run([*python, *filled], env=environment, check=True, stdout=subprocess.DEVNULL)
+
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+        return job
+
+    return Side(prepare, warm_up=warm_up)
+
+
+_LANDMARK = "landmark IN -o OUT"
+ROWS = [
+    Row("`face3d --help`", "nothing", command("--help", warm_up=True), times=(1,)),
+    Row("`face3d landmark`, first run", "colored.ply", command(_LANDMARK, first_run=True), times=(1,)),
+    Row("`face3d landmark`, PLY", "colored.ply", command(_LANDMARK, warm_up=True)),
+    Row("`face3d landmark`, OBJ", "textured.obj", command(_LANDMARK, warm_up=True)),
+    Row("`face3d register`", "colored.ply", command("register IN -o OUT", warm_up=True)),
+    Row("`face3d track`", "recording", command("track IN -o OUT/faces.jsonl", warm_up=True)),
+    Row("`face3d landmark`, one core", "study", command(_LANDMARK, cores=1)),
+    Row("`face3d landmark`, two cores", "study", command(_LANDMARK, cores=2)),
+    Row("`face3d measure`", "results", command("measure IN -o OUT/measurements.csv")),
+]
