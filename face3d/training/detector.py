@@ -16,7 +16,7 @@ from face3d.training.examples import Examples, stacked
 from face3d.training.examples.searches import Search, draw_searches, nose_examples
 from face3d.training.workshop import Workshop, load_examples
 
-_NOSE_SCENES, _POSE_SCENES = 2500, 2500
+_NOSE_SCENES, _POSE_SCENES = 2500, 2000
 # Where there is no face, more peaks are tried, and at any scale, as the search would.
 _PEAKS_WITH_FACE, _PEAKS_WITHOUT = 2, 6
 
