@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from face3d.core.names import MIRROR_ORDER
 from face3d.core.scan import Scan
 from face3d.core.transform import apply
+from face3d.dense.anatomy import BROWS
 from face3d.dense.head_model import HeadModel, Material
 from face3d.features import curvature
 from face3d.preprocess.resample import resample
@@ -67,11 +69,8 @@ def reduced_model(model: HeadModel, rng: np.random.Generator) -> HeadModel:
     heads = rng.standard_normal((400, len(shapes)), np.float32) @ shapes
     pca = PCA(20, random_state=0).fit(heads)
     used = np.array([name.startswith(SHAPES) for name in model.expression_names])
-    corners = model.brow_corners[
-        np.argmin(
-            [np.abs(model.mean[c] - model.mean[model.brow_corners].mean(0)).sum() for c in model.brow_corners]
-        )
-    ]
+    brows = (model.mean_landmarks + model.mean_landmarks[MIRROR_ORDER] * (-1, 1, 1))[BROWS] / 2
+    corners = KDTree(model.mean).query(brows, 3)[1]
     return replace(
         model,
         identity=(pca.components_ * np.sqrt(pca.explained_variance_[:, None])).reshape(20, -1, 3),
