@@ -29,6 +29,7 @@ NEEDS_COLOR = False
 _CURVATURE_RADIUS_MM, _SPIN_RADIUS_MM = 10.0, 32.0
 _SPACING_MM = 2.0
 _CURVED_SHARE = 0.12
+_FLAT = 0.005  # mean curvature, per millimetre
 _BULGE = {"pronasale": 1, "endocanthion": -1}
 _EYES_APART_MM = (22.0, 48.0)
 _SHARPNESS = 3.0  # log odds for each unit of a machine's score
@@ -56,6 +57,8 @@ def locate(view: View, model: Arrays) -> np.ndarray | None:
     if (relief := Relief(view)).is_blank:
         return None
     areas = _curved_areas(relief, _SPACING_MM)
+    if not all(map(len, areas.values())):
+        return None
     scores = {one: _classify(relief, points, model, one) for one, points in areas.items()}
     if scores["pronasale"].max() < -_SHARPNESS:
         return None
@@ -67,7 +70,8 @@ def _curved_areas(relief: Relief, spacing: float) -> Arrays:
     """Return the (M, 3) most convex points for the nose, and the most concave for the eyes."""
     points = relief.samples(spacing)
     mean, count = relief.curvature(points, _CURVATURE_RADIUS_MM).mean, int(_CURVED_SHARE * len(points)) + 1
-    return {one: points[np.argsort(-bulge * mean)[:count]] for one, bulge in _BULGE.items()}
+    most = {one: np.argsort(-bulge * mean)[:count] for one, bulge in _BULGE.items()}
+    return {one: points[at[_BULGE[one] * mean[at] > _FLAT]] for one, at in most.items()}
 
 
 def _classify(relief: Relief, points: np.ndarray, model: Arrays, one: str) -> np.ndarray:

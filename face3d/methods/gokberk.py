@@ -41,7 +41,7 @@ _YAWS = (0, -25, 25, -50, 50, -75, 75)
 _FACE_CENTRE = np.array([0.0, -15.0, -40.0])  # of the average face
 _FACE_RADIUS_MM = 75.0
 _RADII_MM = (6.0, 12.0)
-_LEAST_FIT = 0.25
+_LEAST_FIT, _LEAST_SHOWN, _SCALES = 0.25, 4, (0.7, 1.4)
 
 
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
@@ -64,18 +64,19 @@ def locate(view: View, model: Arrays) -> np.ndarray | None:
         return None
     starts = np.array([compose(np.eye(3), _FACE_CENTRE) @ facing(yaw, BOX_CENTRE) for yaw in _YAWS])
     pose, fit = _refined(relief, starts)
-    if fit < _LEAST_FIT:
+    if fit < _LEAST_FIT or not _SCALES[0] < scale_of(pose) < _SCALES[1]:
         return None
     layout, points = Layout.of(model), apply(pose, relief.points)
-    placed = layout.mean.copy()  # a hidden landmark stays where the average face has it
+    placed, shown = layout.mean.copy(), 0  # a hidden landmark stays where the average face has it
     for k, name in enumerate(NAMES):
         misfit = layout.misfit(k, points)
         if (misfit < 4).any():
+            shown += 1
             near = np.flatnonzero(misfit < 16)
             placed[k] = summit(
                 points[near], log_odds(model, name, _describe(relief, near, pose)) - misfit[near] / 2
             )
-    return apply(np.linalg.inv(pose), placed)
+    return apply(np.linalg.inv(pose), placed) if shown >= _LEAST_SHOWN else None
 
 
 def _refined(relief: Relief, starts: np.ndarray) -> tuple[np.ndarray, float]:

@@ -57,7 +57,7 @@ def _project(relief: Relief) -> np.ndarray:
     across, above = x - x[column], y - y[row]
     corners = [_nose_corner(height[np.abs(above + 2) < 3], side * across, x, y[row]) for side in (-1, 1)]
     eyes = [_eye_corner(pits, side, across, above) for side in (-1, 1)]
-    lifted = relief.view.lifted(np.array([[0, 0], *eyes]) + (x[column], y[row]))
+    lifted = relief.view.lifted(np.add([(0.0, 0.0), *eyes], (x[column], y[row])))
     return np.array([lifted[0], *corners, *lifted[1:]])
 
 

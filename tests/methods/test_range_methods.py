@@ -1,6 +1,7 @@
 """The published methods that read a range image, and the pieces that they share."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -53,6 +54,7 @@ def seen():
     simulator = Simulator(seed=3)
     people = [simulator.person(Traits("adult", "neutral", "open", "none", beard=False)) for _ in range(3)]
 
+    @cache
     def sample(number, yaw=0.0):
         points = people[number].landmarks
         to_view = as_seen(to_head(points, simulator.model.mean_landmarks), view_rotation(yaw))
@@ -102,7 +104,7 @@ def test_a_blank_view_is_a_miss(method):
 
 @pytest.mark.parametrize("method", LEARNING)
 def test_a_wall_is_a_miss(method):
-    assert code_of(method).locate(view_with(X * 0 - 120), read_model(method_file(method, None))) is None
+    assert code_of(method).locate(view_with(X * 0 - 40), read_model(method_file(method, None))) is None
 
 
 def test_the_closest_point_lies_between_pixels_and_inside_the_face_box():

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from face3d.core.transform import compose
+from face3d.core.transform import apply, compose
+from face3d.features.curvature import curvature_at
 
+_MIRROR = np.array([-1.0, 1.0, 1.0])
 _REACH_MM = 4.0
+_LEAST_PAIRED = 0.3
 
 
 def to_symmetry_plane(points: np.ndarray) -> np.ndarray:
@@ -15,15 +18,17 @@ def to_symmetry_plane(points: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree
     from scipy.spatial.transform import Rotation
 
-    tree, probes = KDTree(points), points[:: len(points) // 500 + 1]
-    normal, offset = np.array([1.0, 0.0, 0.0]), 0.0
-    for _ in range(10):
-        images = probes - 2 * np.outer(probes @ normal - offset, normal)
-        distances, partners = tree.query(images, distance_upper_bound=_REACH_MM)
-        if (paired := np.isfinite(distances)).mean() < 0.3:
+    tree, probes, pose = KDTree(points), points[:: len(points) // 400 + 1], np.eye(4)
+    normals = np.nan_to_num(curvature_at(points, probes, np.ones_like(probes), 5.0).normals)
+    for _ in range(4):  # point-to-plane ICP between the face and its mirror image
+        images, across = apply(pose, probes) * _MIRROR, normals @ pose[:3, :3].T * _MIRROR
+        distances, partners = tree.query(apply(np.linalg.inv(pose), images), distance_upper_bound=_REACH_MM)
+        if (paired := np.isfinite(distances)).mean() < _LEAST_PAIRED:
             break
-        own, other = probes[paired], points[partners[paired]]
-        across = (np.sign(own @ normal - offset) @ (own - other)) / len(own)
-        normal = across / np.linalg.norm(across)
-        offset = float(np.mean((own + other) / 2 @ normal))
-    return compose(Rotation.align_vectors([1, 0, 0], normal)[0].as_matrix(), (-offset, 0, 0))
+        images, across = images[paired], across[paired]
+        gaps = np.vecdot(images - apply(pose, points[partners[paired]]), across)
+        # The mirror image moves the other way, so a shift, yaw or roll closes twice its own size.
+        slopes = 2 * np.c_[across[:, 0], np.cross(images, across)[:, 1:]]
+        shift, yaw, roll = np.linalg.lstsq(slopes, gaps, rcond=1e-3)[0]
+        pose = compose(Rotation.from_rotvec([0, yaw, roll]).as_matrix(), (shift, 0, 0)) @ pose
+    return pose
