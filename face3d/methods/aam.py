@@ -46,5 +46,5 @@ def locate(view: View, model: Arrays) -> np.ndarray:
     image, shape_model = image_of(view, model), part(model, "shape")
     weights = np.zeros(len(shape_model["modes"]))
     for name, (step, _) in _LEVELS.items():
-        weights, _ = fit_appearance(image, weights, shape_model, step, part(model, name))
+        weights = fit_appearance(image, weights, shape_model, step, part(model, name))
     return lifted(view, shape_of(shape_model, weights))

@@ -17,9 +17,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from face3d.core.names import both_sides
-from face3d.methods.experts.images import color_seen, image_of, lessons_from, lifted
+from face3d.methods.experts.images import at_level, color_seen, image_of, lessons_from, lifted
 from face3d.methods.experts.points import FEATURES
-from face3d.methods.experts.profiles import at_level, best_matches, train_profiles
+from face3d.methods.experts.profiles import best_matches, train_profiles
 from face3d.methods.learners.arrays import each, nested, part, stacked
 from face3d.methods.solvers.shape_model import likeliest_shape, train_shape_model
 from face3d.methods.store import Arrays

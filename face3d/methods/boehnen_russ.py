@@ -6,8 +6,9 @@ The range image removes the background and gives the nose. What is not skin in Y
 and mouth regions, and 3D measurements between the candidates choose the best set.
 
 Departures: the skin model is fitted to each face, with luma, so that it serves any skin and grey images.
-The confidence is a Gaussian of the regions' 3D places on the aligned face. The paper determines regions; to give
-landmarks, linear regressions on the skin map find each region's two ends, and then its corners.
+The confidence is a Gaussian of the regions' 3D places on the aligned face, and each eye's usual place is a
+candidate too. The nose is the closest point. The paper determines regions; to give landmarks, linear
+regressions on the skin map find each region's two ends, and then its corners.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ import cv2
 import numpy as np
 
 from face3d.core.names import INDEX
-from face3d.methods.experts.descriptors import patches
+from face3d.methods.experts.descriptors import inside, patches
 from face3d.methods.experts.images import blurred, lifted
 from face3d.methods.experts.points import M7
 from face3d.methods.experts.responses import Response, search_boxes
@@ -44,7 +45,7 @@ _CORNER_ERROR_PIXELS, _REGION_SIDE, _CORNER_SIDE = 2.5, 17, 9
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn where the regions lie, the Gaussian of their 3D places, and where their corners are."""
     points = np.array([sample.points[[INDEX[name] for name in NAMES]] for sample in samples])
-    shapes, layouts = ALIGNED.pixels(points), (_CENTRES @ points).reshape(len(points), -1)
+    shapes = ALIGNED.pixels(points)
     centres = (_CENTRES @ shapes)[:, None]
     tried = (centres + rng.normal(0, _REGION_ERROR_PIXELS, (len(samples), _TRIES, 4, 2))).round()
     near = (
@@ -60,6 +61,7 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
         regression(tried, tried[:, :, _REGION], _REGION_SIDE),
         regression(near, near, _CORNER_SIDE),
     )
+    layouts = np.array([_layout(_height(one.view), at[0]) for one, at in zip(samples, centres, strict=True)])
     covariance = np.cov(layouts.T, bias=True) + np.diag(np.tile(_PEAK_ERROR_MM, 4) ** 2)
     return nested(ends=ends, corners=corners) | {
         "boxes": search_boxes(centres[:, 0]),
@@ -70,13 +72,12 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
 
 def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Choose the eyes, mouth and nose that are least like skin and best placed, and find their corners."""
-    unlike, height = _skin_map(view), blurred(view.relief.height, 2.0)
+    unlike, height = _skin_map(view), _height(view)
     if not unlike.any():
         return None
     maps = [
         _COLOR_WEIGHT * cv2.GaussianBlur(unlike, (0, 0), wide, sigmaY=tall) for wide, tall in _REGION_PIXELS
     ]
-    height = np.nan_to_num(height, nan=_BACKGROUND_MM)
     regions = [
         Response(scores[top : bottom + 1, left : right + 1], np.array([left, top]))
         for scores, ((left, top), (right, bottom)) in zip(
@@ -87,8 +88,7 @@ def locate(view: View, model: Arrays) -> np.ndarray | None:
     # A closed eye makes no peak, so the usual place is a candidate too.
     peaks[:2, -1] = ALIGNED.pixels(model["layout"].reshape(4, 3)[:2]).round()
     sets = peaks[np.arange(4), np.indices((_CANDIDATES,) * 4).reshape(4, -1).T]
-    columns, rows = sets[..., 0], sets[..., 1]
-    misfit = np.dstack([ALIGNED.xy[rows, columns], height[rows, columns]]).reshape(-1, 12) - model["layout"]
+    misfit = _layout(height, sets) - model["layout"]
     confidence = -np.einsum("na,ab,nb->n", misfit, model["precision"], misfit) / 2
     best = sets[np.argmax(confidence + sum(region.at(sets[:, k]) for k, region in enumerate(regions)))]
     ends = regressed(part(model, "ends"), _around(unlike, best, _REGION_SIDE)).reshape(-1, 2)
@@ -102,6 +102,18 @@ def _skin_map(view: View) -> np.ndarray:
     if view.color is None:
         return np.zeros(ALIGNED.shape, np.float32)
     return not_skin(view.color, view.relief.height > _BACKGROUND_MM)
+
+
+def _height(view: View) -> np.ndarray:
+    return np.fmax(blurred(view.relief.height, 2.0), _BACKGROUND_MM)
+
+
+def _layout(height: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Return the (..., 12) coordinates of the surface at (..., 4, 2) regions."""
+    columns, rows = np.moveaxis(inside(regions, height.shape), -1, 0)
+    return np.concatenate([ALIGNED.xy[rows, columns], height[rows, columns, None]], -1).reshape(
+        *rows.shape[:-1], -1
+    )
 
 
 def _around(unlike: np.ndarray, places: np.ndarray, side: int) -> np.ndarray:

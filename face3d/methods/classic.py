@@ -2,8 +2,8 @@
 
 The detector that all methods share supplies curvature, spin images, the nose tip and ICP. Two sources then
 place the points, one from the relief and one from the colour. Each is the cascade of `supervised_descent`,
-settled by the Gabor experts of `salah_akarun`, which are the best of the published ones here, and each
-foretells its own errors. They are weighed by that confidence, and the 3D point distribution model corrects
+settled by the Gabor experts of `salah_akarun`: the two best image methods on simulated faces. Each source
+foretells its own errors and is weighed by that confidence. The 3D point distribution model then corrects
 doubtful points and gives depth where the surface is steep or missing. Without colour, the relief decides.
 """
 

@@ -67,7 +67,7 @@ class Experts:
         labels = np.linalg.norm(places - lessons.shapes[:, :, None], axis=-1) < _BESIDE_PIXELS[0] - 0.75
         return stacked(
             [
-                self._fit(np.vstack(features[:, k], dtype=np.float32), labels[:, k].ravel(), rng)
+                self._fit(np.concatenate(features[:, k], dtype=np.float32), labels[:, k].ravel(), rng)
                 | {"box": box}
                 for k, box in enumerate(boxes)
             ]

@@ -52,7 +52,7 @@ def gabor_jets(image: np.ndarray) -> Reader:
     waves = ifft2(fft2(image)[:, None] * _gabor_bank(*image.shape[1:]), overwrite_x=True)
 
     def read(pixels: np.ndarray) -> np.ndarray:
-        columns, rows = np.moveaxis(_inside(pixels, image.shape[1:]), -1, 0)
+        columns, rows = np.moveaxis(inside(pixels, image.shape[1:]), -1, 0)
         jets = np.ascontiguousarray(np.moveaxis(waves[..., rows, columns], (0, 1), (-2, -1)))
         return _flat(_normalised(jets.view(np.float32), 0.1))
 
@@ -77,7 +77,7 @@ def haar_features(image: np.ndarray, layout: np.ndarray) -> Reader:
     first, second = np.ravel_multi_index((layer, box, down + _HAAR_REACH, right + _HAAR_REACH), means.shape)
 
     def read(pixels: np.ndarray) -> np.ndarray:
-        corner = (_inside(pixels, image.shape[1:]) @ (1, means.shape[-1]))[..., None]
+        corner = (inside(pixels, image.shape[1:]) @ (1, means.shape[-1]))[..., None]
         return means.take(corner + first) - means.take(corner + second)
 
     return read
@@ -90,10 +90,11 @@ def _reader(maps: np.ndarray, offsets: np.ndarray) -> Reader:
     padded[margin : margin + shape[0], margin : margin + shape[1]] = maps
     strides, values = (1, padded.shape[1]), padded.reshape(padded.shape[0] * padded.shape[1], -1)
     steps = (offsets + margin) @ strides
-    return lambda pixels: _flat(values.take((_inside(pixels, shape) @ strides)[..., None] + steps, axis=0))
+    return lambda pixels: _flat(values.take((inside(pixels, shape) @ strides)[..., None] + steps, axis=0))
 
 
-def _inside(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def inside(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the nearest whole pixels of an image of this shape to (..., 2) columns and rows."""
     return np.clip(np.round(pixels), 0, (shape[1] - 1, shape[0] - 1)).astype(int)
 
 

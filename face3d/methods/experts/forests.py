@@ -37,7 +37,8 @@ def train_forests(lessons: Lessons, rng: np.random.Generator) -> Arrays:
             random_state=int(rng.integers(2**31)),
         )
         forest.fit(
-            np.vstack(features[:, k]).astype(np.float32, order="F"), np.vstack(true[:, k] - places[:, k])
+            np.concatenate(features[:, k]).astype(np.float32, order="F"),
+            np.concatenate(true[:, k] - places[:, k]),
         )
         forests.append(stacked([_tree_arrays(tree.tree_) for tree in forest.estimators_]) | {"box": box})
     return nested(forests=stacked(forests)) | {"layout": layout}

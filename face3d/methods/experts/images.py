@@ -51,7 +51,7 @@ def lessons_from(
     """Draw up to `count` lessons: half mirrored, some without colour, some as from a depth camera."""
     count = min(count, _MOST_REPEATS * len(samples))
     images, shapes = np.empty((count, 2, *ALIGNED.shape), np.float32), np.empty((count, len(names), 2))
-    for lesson, number in enumerate(np.resize(rng.permutation(len(samples)), count)):
+    for lesson, number in enumerate(np.resize(rng.permutation(len(samples)), count).tolist()):
         view, points = samples[number]
         image = _varied_image(view, rng)
         if (number + lesson // len(samples)) % 2:
@@ -68,6 +68,11 @@ def lifted(view: View, pixels: np.ndarray) -> np.ndarray:
 def places_of(pixels: np.ndarray) -> np.ndarray:
     """Return the x and y, in the view's millimetres, of (..., 2) columns and rows."""
     return ALIGNED.xy[0, 0] + pixels * (ALIGNED.step_mm, -ALIGNED.step_mm)
+
+
+def at_level(image: np.ndarray, step: float) -> np.ndarray:
+    """Return a (layers, H, W) image as (H, W, layers), blurred for samples `step` pixels apart."""
+    return np.dstack([cv2.GaussianBlur(layer, (0, 0), step / 2) for layer in image])
 
 
 def blurred(image: np.ndarray, pixels: float) -> np.ndarray:

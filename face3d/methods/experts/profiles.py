@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from face3d.methods.experts.images import Lessons
+from face3d.methods.experts.images import Lessons, at_level
 from face3d.methods.store import Arrays
 
 _REACH, _SEARCH = 7, 3  # samples on each side of a point: in its profile, and tried
@@ -30,15 +30,10 @@ def train_profiles(lessons: Lessons, neighbours: np.ndarray, step: float) -> Arr
     return {"mean": mean.astype(np.float16), "whitening": whitening.astype(np.float16)}
 
 
-def at_level(image: np.ndarray, step: float) -> np.ndarray:
-    """Return a (layers, H, W) image as (H, W, layers), blurred for samples `step` pixels apart."""
-    return np.dstack([cv2.GaussianBlur(layer, (0, 0), step / 2) for layer in image])
-
-
 def best_matches(
     level: np.ndarray, shape: np.ndarray, neighbours: np.ndarray, step: float, model: Arrays
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the (K, 2) places nearby whose profiles have the least Mahalanobis distance, and (K,) variances."""
+    """Return the (K, 2) places nearby of least Mahalanobis distance, and their (K,) variances."""
     axes = _axes(shape, neighbours) * step
     moves = np.mgrid[-_SEARCH : _SEARCH + 1, -_SEARCH : _SEARCH + 1].reshape(2, -1).T
     places = shape[:, None] + moves @ axes

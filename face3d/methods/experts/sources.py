@@ -35,7 +35,7 @@ class Source:
         squared = ((shapes - trials.shapes) ** 2).mean(axis=2) * ALIGNED.step_mm**2 + 0.05
         identity = np.tile(3 * np.eye(squared.shape[1]), (len(squared), 1))
         doubt = GammaRegressor(alpha=0.01, solver="newton-cholesky").fit(
-            np.c_[np.vstack(signs), identity], squared.ravel()
+            np.c_[np.concatenate(signs), identity], squared.ravel()
         )
         gains, own = np.split(doubt.coef_, [signs.shape[-1]])
         return model | {"doubt_gains": gains, "doubt_biases": 3 * own + doubt.intercept_}

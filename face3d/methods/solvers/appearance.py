@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from face3d.methods.experts.images import Lessons
-from face3d.methods.experts.profiles import at_level
+from face3d.methods.experts.images import Lessons, at_level
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.learners.ridge import fit_ridge, regressed
 from face3d.methods.solvers.shape_model import shape_of, weights_of
@@ -59,14 +58,16 @@ def train_appearance(
     modes = np.linalg.eigh(centred @ centred.T)[1][:, -_TEXTURE_MODES:].T @ centred
     modes /= np.linalg.norm(modes, axis=1, keepdims=True) + 1e-3
     model = {"warp": warp, "mean": mean.astype(np.float16), "modes": modes.astype(np.float16)}
-    update = fit_ridge(_residuals(model, np.vstack(textures)), -np.vstack(errors), 0.3, true.shape[-1])
+    update = fit_ridge(
+        _residuals(model, np.concatenate(textures)), -np.concatenate(errors), 0.3, true.shape[-1]
+    )
     return model | nested(update=update)
 
 
 def fit_appearance(
     image: np.ndarray, weights: np.ndarray, shape_model: Arrays, step: float, model: Arrays
-) -> tuple[np.ndarray, float]:
-    """Improve the shape's (modes,) weights while the residual shrinks. Return them and its mean square."""
+) -> np.ndarray:
+    """Return the shape's (modes,) weights, improved for as long as the residual shrinks."""
     level, warp = at_level(image, step), model["warp"].astype(np.float32)
 
     def residuals(tried: np.ndarray) -> np.ndarray:
@@ -81,7 +82,7 @@ def fit_appearance(
             break
         chosen = better[0] if len(better) else 0  # the first steps are forced, to leave a shallow minimum
         weights, residual = tried[chosen], left[chosen]
-    return weights, float(np.mean(residual**2))
+    return weights
 
 
 def _textures(level: np.ndarray, warp: np.ndarray, shapes: np.ndarray) -> np.ndarray:
