@@ -14,7 +14,8 @@ class Candidates(NamedTuple):
 
 def peaks(points: np.ndarray, scores: np.ndarray, count: int, apart: float) -> np.ndarray:
     """Return the indices of the best `count` of (N, 3) points, each `apart` from all better ones chosen."""
-    left, chosen = np.flatnonzero(np.isfinite(scores)), []
+    chosen: list[int] = []
+    left = np.flatnonzero(np.isfinite(scores))
     if len(left) > (most := 250 * count):  # enough to hold the peaks, with their slopes
         left = left[np.argpartition(-scores[left], most)[:most]]
     left = left[np.argsort(-scores[left])]
