@@ -59,7 +59,7 @@ class Landmarks:
 
     def joined(self, *others: "Landmarks") -> Self:
         """Return these points, followed by those of other records."""
-        sets = [self, *others]
+        sets: list[Landmarks] = [self, *others]
         arrays = (np.concatenate([getattr(marks, f.name) for marks in sets]) for f in fields(self)[1:])
         return type(self)(tuple(name for marks in sets for name in marks.names), *arrays)
 

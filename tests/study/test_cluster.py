@@ -52,8 +52,8 @@ def test_workers_with_another_model_are_refused(address, monkeypatch):
 def test_a_killed_worker_costs_only_its_scan(address):
     for name in ["a", "b", "crash", *"defghijklm"]:
         write_scan(f"scans/{name}.xyz")
-    (failed,) = landmark_study("scans", scheduler=address).failed
-    assert failed.scan.stem == "crash" and "died" in failed.reason
+    reasons = {row.scan.stem: row.reason for row in landmark_study("scans", scheduler=address).failed}
+    assert list(reasons) == ["crash"] and "died" in reasons["crash"], str(reasons)
     assert sum(row["status"] == "ok" for row in read_table()) == 12
 
 
