@@ -57,10 +57,8 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
         features = np.vstack([_around(unlike, at, side) for unlike, at in zip(maps, places, strict=True)])
         return fit_ridge(features, (shapes[:, None] - starts).reshape(len(features), -1), 0.1, 2 * len(NAMES))
 
-    ends, corners = (
-        regression(tried, tried[:, :, _REGION], _REGION_SIDE),
-        regression(near, near, _CORNER_SIDE),
-    )
+    ends = regression(tried, tried[:, :, _REGION], _REGION_SIDE)
+    corners = regression(near, near, _CORNER_SIDE)
     layouts = np.array([_layout(_height(one.view), at[0]) for one, at in zip(samples, centres, strict=True)])
     covariance = np.cov(layouts.T, bias=True) + np.diag(np.tile(_PEAK_ERROR_MM, 4) ** 2)
     return nested(ends=ends, corners=corners) | {

@@ -41,6 +41,7 @@ _JETS = factor_analysers(components=3, factors=8)
 _SHAPE = Source(Cascade(_STAGES, BOTH, rank=30), Experts(gabor_jets, _JETS, RELIEF))
 _TEXTURE = Source(Cascade(_STAGES, BRIGHTNESS, rank=30), Experts(gabor_jets, _JETS, BRIGHTNESS))
 _MODEL_DEPTH_MM = 2.0  # how well the model knows a point's depth from the other points
+_MOST_DEVIATIONS = 1.5  # how far the model may move a point
 _AROUND = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])[:, None]
 
 
@@ -63,7 +64,11 @@ def locate(view: View, model: Arrays) -> np.ndarray:
     depth, depth_variance = _depths(view, guess)
     modelled = _fitted(np.c_[guess.xy, depth], guess.variance + depth_variance)[:, 2]
     depth += (modelled - depth) / (1 + _MODEL_DEPTH_MM**2 / depth_variance)
-    return _fitted(np.c_[guess.xy, depth], guess.variance)
+    seen = np.c_[guess.xy, depth]
+    # A point that was seen clearly stays, however unusual the face. Between open lips, nothing is seen.
+    most = _MOST_DEVIATIONS * np.sqrt(np.c_[guess.variance, guess.variance, guess.variance + depth_variance])
+    most[NAMES.index("stomion"), 2] = np.inf
+    return seen + np.clip(_fitted(seen, guess.variance) - seen, -most, most)
 
 
 def _trained(source: Source, samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
