@@ -6,6 +6,7 @@ import numpy as np
 
 from face3d.align.icp import icp
 from face3d.core.cells import within
+from face3d.core.transform import rotation_of
 from face3d.models import Models
 
 _SIZES = (1.0, 0.7)  # an adult and an infant
@@ -71,13 +72,5 @@ def _different(poses: np.ndarray) -> np.ndarray:
 @cache
 def _turns() -> np.ndarray:
     """Return (36, 3, 3) rotations. Half a face sticks out to one side, hence the yaw."""
-
-    def about(axis: int, degrees: float) -> np.ndarray:
-        cross = np.cross(np.eye(3), np.eye(3)[axis])
-        return (
-            np.eye(3)
-            + np.sin(np.radians(degrees)) * cross
-            + (1 - np.cos(np.radians(degrees))) * cross @ cross
-        )
-
-    return np.array([about(1, yaw) @ about(2, roll) for yaw in (0, -35, 35) for roll in range(0, 360, 30)])
+    (_, y, z), yaws, rolls = np.eye(3), np.radians([0, -35, 35]), np.radians(range(0, 360, 30))
+    return np.array([rotation_of(y, yaw) @ rotation_of(z, roll) for yaw in yaws for roll in rolls])

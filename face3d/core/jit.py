@@ -39,4 +39,4 @@ def summing(function: Callable[..., Any]) -> Callable[..., Any]:
 def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    return CachedKernel(function, {"nopython": True, "nogil": True, **options})
+    return CachedKernel(function, targetoptions={"nopython": True, "nogil": True, **options})

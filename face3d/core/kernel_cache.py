@@ -11,7 +11,7 @@ import marshal
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -34,8 +34,8 @@ _LONGEST_WAIT_S = 30  # for another process, which may have been suspended
 class CachedKernel(CPUDispatcher):
     """A function that is compiled once for each machine, by the first process to need it."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, targetoptions=options)
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         self._cache = _Files(self)
 
     def compile(self, sig: Any) -> Any:

@@ -24,6 +24,12 @@ def scale_of(a_to_b: np.ndarray) -> float:
     return math.hypot(*a_to_b[0, :3].tolist())
 
 
+def rotation_of(axis: np.ndarray, radians: float) -> np.ndarray:
+    """Return the (3, 3) rotation about an axis of any length. SciPy's would add half a second of imports."""
+    cross = np.cross(np.eye(3), axis / (np.linalg.norm(axis) or 1))
+    return np.eye(3) + np.sin(radians) * cross + (1 - np.cos(radians)) * cross @ cross
+
+
 def procrustes(
     a: np.ndarray, b: np.ndarray, weights: np.ndarray | None = None, scale: bool = True
 ) -> np.ndarray:

@@ -54,7 +54,8 @@ def face_surface(scan: Scan, nose_tip: np.ndarray, mm_per_unit: float) -> Surfac
 def spacing_of(points: np.ndarray, cube: float) -> float:
     """Return the usual distance between (N, 3) points on a surface, judged in cubes of the given size."""
     cubes_per_area = 1.45  # a surface at a random angle passes through this many
-    return cube * float(np.sqrt(len(_cube_means(points, cube)) / cubes_per_area / max(len(points), 1)))
+    cubes = number_cubes(points, cube, _MOST_SAMPLES)[2]
+    return cube * float(np.sqrt(cubes / cubes_per_area / max(len(points), 1)))
 
 
 def _inside_large_triangles(vertices: np.ndarray, triangles: np.ndarray, spacing: float) -> np.ndarray:

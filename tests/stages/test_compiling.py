@@ -108,7 +108,9 @@ import sys, face3d
 from concurrent.futures import ThreadPoolExecutor
 def points(name):
     path = f"{sys.argv[1]}/{name}"
-    if name != "recording":
+    if name == "infant.ply":
+        return face3d.register(path).vertices.tobytes()
+    if name == "adult.ply":
         return face3d.landmark(path).points.tobytes()
     with face3d.open_stream(path) as stream:
         return face3d.Tracker().update(next(iter(stream)))[0].points.tobytes()

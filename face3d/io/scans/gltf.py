@@ -9,12 +9,12 @@ import numpy as np
 from face3d.core.errors import InputError
 from face3d.core.extras import require
 from face3d.core.scan import ImageLoader, Scan
-from face3d.core.transform import compose
+from face3d.core.transform import compose, rotation_of
 from face3d.io.scans.folder import Folder
 from face3d.io.scans.gltf_buffers import Document, embedded, normalised
 from face3d.io.scans.images import EncodedImage
 from face3d.io.scans.limits import check_limit, malformed
-from face3d.io.scans.meshes import Polygons, as_colors, as_indices, placed, rotation_of, texture_of
+from face3d.io.scans.meshes import Polygons, as_colors, as_indices, placed, texture_of
 
 _POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _DRACO = "KHR_draco_mesh_compression"

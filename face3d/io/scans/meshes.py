@@ -161,9 +161,3 @@ def placed(instances: Sequence[tuple[Scan, np.ndarray]]) -> Scan:
     check_limit(sum(len(part.vertices) for part, _ in instances), "vertices")
     check_limit(sum(len(part.triangles) for part, _ in instances), "triangles")
     return merged([part if (to == np.eye(4)).all() else part.transformed(to) for part, to in instances])
-
-
-def rotation_of(axis: np.ndarray, radians: float) -> np.ndarray:
-    """Return the (3, 3) rotation about an axis of any length. SciPy's would add half a second of imports."""
-    cross = np.cross(np.eye(3), axis / (np.linalg.norm(axis) or 1))
-    return np.eye(3) + np.sin(radians) * cross + (1 - np.cos(radians)) * cross @ cross

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from face3d.core.scan import ImageLoader, Scan
-from face3d.core.transform import compose
+from face3d.core.transform import compose, rotation_of
 from face3d.io.scans.folder import Folder
 from face3d.io.scans.limits import check_limit, malformed
 from face3d.io.scans.meshes import (
@@ -15,7 +15,6 @@ from face3d.io.scans.meshes import (
     as_indices,
     painted,
     placed,
-    rotation_of,
     terminated_sizes,
     texture_of,
 )
