@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakSet
 
 import joblib
 
@@ -24,17 +25,28 @@ class _DaskBackend(joblib.ParallelBackendBase):
     def __init__(self, client: Any) -> None:
         super().__init__(nesting_level=0)
         self.client = client
+        self.under_way: WeakSet[Any] = WeakSet()
+        self.crashed = False
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return n_jobs
 
     def submit(self, func: Callable[[], Any], callback: Callable[[Any], None] | None = None) -> Any:
         future = self.client.submit(func, pure=False)
+        self.under_way.add(future)
         future.add_done_callback(callback)
         return future
 
     def retrieve_result_callback(self, future: Any) -> Any:
+        self.crashed |= future.status == "error"
         return future.result()
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        # Dask tries a fatal job again elsewhere. Left running, it would take an innocent scan down with it.
+        if self.crashed:
+            for future in list(self.under_way):
+                future.exception()
+            self.crashed = False
 
 
 @contextmanager
