@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.core.jit import loop, subroutine
 
 # An edge this many times the grid's spacing is over 80 degrees steep: a jump between two surfaces.
 _LONGEST_EDGE = 7.0
@@ -29,10 +29,12 @@ def mesh_of_grid(points: np.ndarray, spacing: float | None = None) -> tuple[np.n
         steps = steps[np.isfinite(steps)]
         spacing = float(np.median(steps)) if len(steps) else 0.0
     vertices = points.reshape(-1, 3)
-    return vertices, _join(vertices, points.shape[0], points.shape[1], (_LONGEST_EDGE * spacing) ** 2)
+    triangles = np.empty((2 * len(vertices), 3), np.int32)
+    count = _join(vertices, *points.shape[:2], (_LONGEST_EDGE * spacing) ** 2, triangles)
+    return vertices, triangles[:count]
 
 
-@kernel
+@subroutine
 def _near(vertices: np.ndarray, a: int, b: int, limit_squared: float) -> bool:
     x, y, z = (
         vertices[a, 0] - vertices[b, 0],
@@ -42,9 +44,8 @@ def _near(vertices: np.ndarray, a: int, b: int, limit_squared: float) -> bool:
     return x * x + y * y + z * z < limit_squared
 
 
-@kernel
-def _join(vertices: np.ndarray, height: int, width: int, limit: float) -> np.ndarray:
-    triangles = np.empty((2 * height * width, 3), np.int32)
+@loop
+def _join(vertices: np.ndarray, height: int, width: int, limit: float, triangles: np.ndarray) -> int:
     count = 0
     for row in range(height - 1):
         for a in range(row * width, (row + 1) * width - 1):
@@ -57,4 +58,4 @@ def _join(vertices: np.ndarray, height: int, width: int, limit: float) -> np.nda
                 if _near(vertices, corner, b, limit) and _near(vertices, corner, c, limit):
                     triangles[count, 0], triangles[count, 1], triangles[count, 2] = corner, first, second
                     count += 1
-    return triangles[:count]
+    return count

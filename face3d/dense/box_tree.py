@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.core.jit import kernel, subroutine
 from face3d.shape.closest import dot, nearest_to_origin, relative
 
 _LEAF = 4
@@ -84,7 +84,7 @@ def _boxes(vertices: np.ndarray, triangles: np.ndarray, nodes: np.ndarray) -> np
     return boxes
 
 
-@kernel
+@subroutine
 def _squared_gap(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float:
     x = max(boxes[node, 0, 0] - x, x - boxes[node, 1, 0], 0.0)
     y = max(boxes[node, 0, 1] - y, y - boxes[node, 1, 1], 0.0)
