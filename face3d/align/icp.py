@@ -90,7 +90,7 @@ def _place(
 
 
 @summing
-def _to_equations(rows: np.ndarray, cubes: np.ndarray, cube: float, half_weight: float) -> float:
+def _to_equations(rows: np.ndarray, cubes: np.ndarray, cube: float, half_weight: float) -> np.float32:
     """Turn each point, match and normal into an equation and its weight. Return the weights' sum."""
     total, one, zero = np.float32(0), np.float32(1), np.float32(0)
     for n in range(len(cubes)):

@@ -4,6 +4,9 @@ This takes the place of Numba's own cache, which loads the whole compiler and Sc
 change in another file's function, fails where nothing is writable, and lets every process compile at once.
 """
 
+# Numba sets these attributes as it runs.
+# mypy: disable-error-code="attr-defined"
+
 import gc
 import hashlib
 import logging
