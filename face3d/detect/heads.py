@@ -6,7 +6,7 @@ import numpy as np
 
 from face3d.core.camera import pixel_rays
 from face3d.core.frame import Frame
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 from face3d.models import Models
 from face3d.preprocess.depth import FARTHEST_MM
 
@@ -62,7 +62,8 @@ def head_candidates(frame: Frame, models: Models) -> tuple[np.ndarray, np.ndarra
 
 def bulging_spots(frame: Frame) -> Spots:
     """Return places about 19 mm apart that stand out, in most directions, from what is a head's width off."""
-    pixels = _even_pixels(frame.depth_mm, _SEED_SPACING_MM * frame.camera.fx)
+    pixels = np.empty((frame.depth_mm.size, 2), np.int32)
+    pixels = pixels[: _even_pixels(frame.depth_mm, _SEED_SPACING_MM * frame.camera.fx, pixels)]
     columns, rows = pixels.T
     rays = pixel_rays(frame.camera, *frame.depth_mm.shape)[rows, columns].astype(float)
     x, y = rays[:, 0], rays[:, 1]
@@ -85,7 +86,9 @@ def _relief(frame: Frame, spots: Spots, offsets: np.ndarray) -> np.ndarray:
     """Return how far the surface lies behind each spot at (P, 2) offsets across the line of sight."""
     focal = np.array([-frame.camera.fx if frame.camera.mirrored else frame.camera.fx, frame.camera.fy], float)
     pixels, points, axes = (np.ascontiguousarray(a) for a in (spots.pixels, spots.points, spots.axes))
-    return _sampled(frame.depth_mm, focal, pixels, points, axes, np.ascontiguousarray(offsets))
+    relief = np.empty((len(points), len(offsets)), np.float32)
+    _sample(frame.depth_mm, focal, pixels, points, axes, np.ascontiguousarray(offsets), relief)
+    return relief
 
 
 def _best_apart(points: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
@@ -109,10 +112,10 @@ def _poses(spots: Spots, outputs: np.ndarray) -> np.ndarray:
     return poses
 
 
-@kernel
-def _even_pixels(depth: np.ndarray, pixels_at_1_mm: float) -> np.ndarray:
-    pixels, count = np.empty((depth.size, 2), np.int32), 0
-    least = max(int(pixels_at_1_mm / FARTHEST_MM), 1)
+@loop
+def _even_pixels(depth: np.ndarray, pixels_at_1_mm: float, pixels: np.ndarray) -> int:
+    """Write down pixels that lie a fixed distance apart on the surface, near or far; return their number."""
+    least, count = max(int(pixels_at_1_mm / FARTHEST_MM), 1), 0
     for row in range(depth.shape[0] // least):
         for column in range(depth.shape[1] // least):
             z = depth[row * least, column * least]
@@ -121,19 +124,19 @@ def _even_pixels(depth: np.ndarray, pixels_at_1_mm: float) -> np.ndarray:
                 if row % stride == 0 and column % stride == 0:
                     pixels[count, 0], pixels[count, 1] = column * least, row * least
                     count += 1
-    return pixels[:count]
+    return count
 
 
-@kernel
-def _sampled(
+@loop
+def _sample(
     depth: np.ndarray,
     focal: np.ndarray,
     pixels: np.ndarray,
     points: np.ndarray,
     axes: np.ndarray,
     offsets: np.ndarray,
-) -> np.ndarray:
-    relief = np.empty((len(points), len(offsets)), np.float32)
+    relief: np.ndarray,
+) -> None:
     for n in range(len(points)):
         x, y, z, stretch = points[n, 0], points[n, 1], points[n, 2], 1 / axes[n, 2, 2]
         # What a millimetre to the right, and one down, does to the column, the row and the depth.
@@ -148,4 +151,3 @@ def _sampled(
                 measured = depth[np.uint32(row), np.uint32(column)]
             behind = (measured - z - zu * u - zv * v) * stretch if measured > 0 else _FAR_MM
             relief[n, p] = min(max(behind, _NEAR_MM), _FAR_MM)
-    return relief

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -8,6 +9,8 @@ import face3d
 from face3d import Camera, Frame, InputError
 from face3d.core.names import INDEX
 from face3d.core.transform import apply, compose
+from face3d.detect.heads import head_candidates
+from face3d.models import FILES, SHIPPED, Models
 from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
 from face3d.training.simulator.meshes import Mesh
 from face3d.training.simulator.scanners import view_rotation
@@ -38,6 +41,34 @@ def test_faces_are_found_near_far_and_sideways(simulator, plain_adult, camera, d
     face = face3d.landmark(replace(frame, camera_name="left", time_s=4.0))
     assert error(face, truth) < 3
     assert (face.coordinates, face.time_s, face.mm_per_unit) == ("left", 4.0, 1)
+
+
+@pytest.mark.parametrize(("roll", "mirrored"), [(0, False), (20, True), (90, False), (180, False)])
+def test_a_head_is_spotted_with_its_pose_off_the_cameras_axis(simulator, plain_adult, roll, mirrored):
+    pose = facing_camera(view_rotation(25, 5, roll), (380, -150, 900))
+    frame = capture(bare(simulator.model, plain_adult), pose, SENSORS["kinect2"], (424, 512), simulator.rng)
+    if mirrored:
+        frame = Frame(frame.depth_mm[:, ::-1], replace(frame.camera, mirrored=True))
+    poses, log_odds = head_candidates(frame, Models())
+    assert log_odds[0] > 2
+    nose, eye = plain_adult.landmarks[[INDEX["pronasale"], INDEX["exocanthion_l"]]]
+    assert np.linalg.norm(apply(poses[0] @ pose, nose)) < 20
+    assert np.linalg.norm(apply(poses[0] @ pose, eye) - eye) < 25
+
+
+def test_an_upright_and_a_lying_person_are_both_found(simulator, plain_adult):
+    head = bare(simulator.model, plain_adult)
+    poses = [facing_camera(view_rotation(0, 0, roll), (x, 0, 1100)) for roll, x in ((0, -200), (100, 200))]
+    both = Mesh.joined([head, head.moved(np.linalg.solve(*poses))])
+    faces = face3d.landmark_all(capture(both, poses[0], SENSORS["kinect2"], (200, 300), simulator.rng))
+    assert sorted(round(face["pronasale"][0] / 200) for face in faces) == [-1, 1]
+
+
+def test_a_model_folder_without_spotters_uses_the_shipped_ones(simulator, plain_adult, tmp_path):
+    for name in FILES:
+        shutil.copy(SHIPPED / name, tmp_path)
+    frame, _ = film(simulator, plain_adult)
+    assert np.array_equal(face3d.landmark(frame, model=tmp_path).points, face3d.landmark(frame).points)
 
 
 def test_stated_errors_grow_with_distance(simulator, plain_adult):

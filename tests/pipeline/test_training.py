@@ -8,11 +8,12 @@ from typer.testing import CliRunner
 
 import face3d
 from face3d.cli import app
-from face3d.models import FILES, SHIPPED, Models
+from face3d.models import SHIPPED, Models
 from face3d.render.window import COARSE
 from face3d.training.classifiers import fit_perceptron
 from face3d.training.data import TrainingData, read_training_data
 from face3d.training.examples.faces import face_examples
+from face3d.training.examples.rooms import spot_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.verdicts import verdict_examples
 from face3d.training.recipe import train
@@ -87,6 +88,15 @@ def test_the_searches_examples_hold_both_kinds(data):
     assert verdict_examples(data, rng, 5, Models())["is_face"].any()
 
 
+def test_the_shipped_spotters_agree_with_fresh_examples_at_any_roll_and_in_a_mirror(data):
+    spots = {
+        name: np.float32(rows) for name, rows in spot_examples(data, np.random.default_rng(0), 8).items()
+    }
+    assert np.mean(Models().logits("spotter", spots["face_patch"]) > 0) > 0.8
+    assert np.mean(Models().logits("spotter", spots["other_patch"]) > 0) < 0.1
+    assert np.median(np.abs(Models().outputs("poser", spots["face_patch"]) - spots["face_pose"])) < 0.12
+
+
 def test_an_exported_classifier_separates_what_it_was_fitted_to(tmp_path):
     features = np.random.default_rng(0).normal(50, 10, (2000, 2))
     labels = (features[:, 0] > 50) ^ (features[:, 1] > 50)
@@ -122,4 +132,4 @@ def test_the_training_data_gives_the_shipped_average_and_splits_by_person():
 
 
 def test_the_models_fit_in_twelve_megabytes():
-    assert sum((SHIPPED / name).stat().st_size for name in (*FILES, "head.npz")) < 12e6
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*") if path.suffix in (".npz", ".onnx")) < 12e6
