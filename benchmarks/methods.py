@@ -12,6 +12,7 @@ from pathlib import Path
 import face3d
 from face3d.comparison import plots
 from face3d.comparison.summary import overall_table, remarks
+from face3d.lab.scoring import png_of
 from face3d.training.simulate import Simulator, Traits
 
 REAL_SETS = {"artec": "scans/artec", "studio": "scans/studio", "kinect2": "frames/kinect2"}
@@ -43,7 +44,7 @@ def simulated():
     print(f"### Simulated: {count} scans of {args.people} people\n")
     print_markdown([[*row, cell] for row, cell in zip(overall_table(comparison), on_clean, strict=True)])
     for name, plot in (("conditions", plots.conditions), ("cumulative", plots.cumulative)):
-        (args.images / f"methods-{name}.png").write_bytes(plots.png_of(plot(comparison)))
+        (args.images / f"methods-{name}.png").write_bytes(png_of(plot(comparison)))
 
 
 def real():

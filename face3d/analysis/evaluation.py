@@ -1,7 +1,7 @@
 """Errors against reference landmarks, and their statistics."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from face3d.methods.gaps import defined_by, whole_face
 #: A point counts as detected when its error is at most this share of the interocular distance.
 DETECTION_SHARE = 0.1
 
-_EYE_CORNERS = both_sides("exocanthion", "endocanthion")
+EYE_CORNERS = both_sides("exocanthion", "endocanthion")
 _CROSSED_SHARE = 0.4
 _LONE_SWAP_SHARE = 0.3
 
@@ -78,7 +78,7 @@ def compare(
     # Sides and the yardstick are judged on the whole face, and so are the same for every method.
     guide = whole if result.method else ours
     other_side = mirrored(recipe, guide.names)
-    own_width = _interocular({name: whole[name] for name in _EYE_CORNERS})
+    own_width = interocular({name: whole[name] for name in EYE_CORNERS})
     places = guide.combined(recipe).points, guide.combined(other_side).points
     swapped = _swapped(theirs, *places, recipe, other_side, own_width)
     mended = {n: (other_side if m else recipe)[n] for n, m in zip(recipe, swapped & mend_sides, strict=True)}
@@ -95,12 +95,13 @@ def compare(
 
 def _yardstick(reference: dict[str, np.ndarray], own_width: float) -> float:
     """Return the reference's interocular distance if it has a sound one, and else the result's."""
-    width = _interocular(reference) if set(_EYE_CORNERS) <= set(reference) else 0.0
+    width = interocular(reference) if set(EYE_CORNERS) <= set(reference) else 0.0
     # Eyes in another unit, or with one pair swapped, are no yardstick.
     return width if 0.7 < width / own_width < 1.4 else own_width
 
 
-def _interocular(points: dict[str, np.ndarray]) -> float:
+def interocular(points: Mapping[str, np.ndarray]) -> float:
+    """Return the distance between the eyes' centres, from points that include the `EYE_CORNERS`."""
     right, left = (points[f"exocanthion_{side}"] + points[f"endocanthion_{side}"] for side in "rl")
     return math.dist(right, left) / 2
 

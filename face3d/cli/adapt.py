@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @options.landmarking
 def adapt(
-    paths: Annotated[list[Path], typer.Argument(help="Scans, folders or glob patterns.", readable=False)],
+    paths: options.Scans,
     output: Annotated[Path, typer.Option("--output", "-o", help="The scheme file.")] = Path("scheme.json"),
     landmarks: options.LandmarkFiles = None,
     manifest: options.Manifest = None,

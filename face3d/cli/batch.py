@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from face3d.cli.terminal import complain
+from face3d.cli.terminal import about, complain
 from face3d.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,5 +55,5 @@ def succeeded(items: Sequence["Item"], answers: Sequence[Any]) -> dict[int, Any]
 
     for item, answer in zip(items, answers, strict=True):
         if isinstance(answer, Failure):
-            complain(f"failed: {item.scan}: {answer.reason.removeprefix(f'{item.scan}: ')}")
+            complain(f"failed: {about(item.scan, answer.reason)}")
     return {index: answer for index, answer in enumerate(answers) if not isinstance(answer, Failure)}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.terminal import complain, print_table, printable
+from face3d.cli.terminal import about, complain, print_table, printable
 
 if TYPE_CHECKING:
     from face3d.analysis.evaluation import Summary
@@ -21,21 +21,14 @@ def evaluate(
     paths: Annotated[
         list[Path], typer.Argument(help="Saved results or scans, folders or glob patterns.", readable=False)
     ],
-    reference: Annotated[
-        Path | None,
-        typer.Option(
-            "--reference", "-r", help="A landmark file, or a folder of them; else beside the scans."
-        ),
-    ] = None,
+    reference: options.Reference = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for the tables and the plot.")
     ] = Path("evaluation"),
     manifest: options.Manifest = None,
-    by: Annotated[
-        list[str] | None, typer.Option(help="A manifest column to break down by. May be repeated.")
-    ] = None,
+    by: options.By = None,
     scheme: Annotated[str | None, typer.Option(help="The references' scheme, or a file from adapt.")] = None,
-    mend_sides: Annotated[bool, typer.Option(help="Exchange the sides of a swapped reference.")] = True,
+    mend_sides: options.MendSides = True,
     method: options.Method = None,
     jobs: options.Jobs = None,
     **settings: Any,
@@ -65,7 +58,7 @@ def evaluate(
     for warning in scores.warnings:
         complain(warning)
     for case in misses:
-        complain(f"missed: {case.scan}: {case.miss.removeprefix(f'{case.scan}: ')}")
+        complain(f"missed: {about(case.scan, case.miss)}")
 
 
 def _print_tables(scores: "Evaluation") -> None:

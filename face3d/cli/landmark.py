@@ -19,7 +19,7 @@ _FORMATS = "csv, slicer, fcsv, pp, tps, morphologika, ljson or pts"
 
 @options.landmarking
 def landmark(
-    paths: Annotated[list[Path], typer.Argument(help="Scans, folders or glob patterns.", readable=False)],
+    paths: options.Scans,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")] = Path(
         "landmarks"
     ),

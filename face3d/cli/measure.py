@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.terminal import complain, print_table, printable
+from face3d.cli.terminal import about, complain, print_table, printable
 
 if TYPE_CHECKING:
     from face3d.lab.measurement_tables import Measured
@@ -76,7 +76,7 @@ def measure(
     for warning in study.warnings:
         complain(warning)
     for row in (one.row for one in study.scans if one.row.status != "ok"):
-        complain(f"{row.status}: {row.scan}: {row.reason.removeprefix(f'{row.scan}: ')}")
+        complain(f"{row.status}: {about(row.scan, row.reason)}")
     if failed:
         raise typer.Exit(1)
 

@@ -29,6 +29,13 @@ Manifest = Annotated[Path | None, typer.Option(help="CSV of file, subject, visit
 LandmarkFiles = Annotated[
     Path | None, typer.Option(help="A lab's landmark file, or a folder of them; else beside the scans.")
 ]
+Reference = Annotated[
+    Path | None,
+    typer.Option("--reference", "-r", help="A landmark file, or a folder of them; else beside the scans."),
+]
+By = Annotated[list[str] | None, typer.Option(help="A manifest column to break down by. May be repeated.")]
+MendSides = Annotated[bool, typer.Option(help="Exchange the sides of a swapped reference.")]
+Scans = Annotated[list[Path], typer.Argument(help="Scans, folders or glob patterns.", readable=False)]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 _LANDMARKING = {"unit": Unit, "texture": Texture, "model": Model, "face": FaceNumber}

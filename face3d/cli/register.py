@@ -32,8 +32,8 @@ def register(
     **settings: Any,
 ) -> None:
     """Give every face the same vertices in the same order. A saved result's corrections drive the fit."""
-    from face3d.lab.inputs import run_all
     from face3d.lab.registrations import output_names
+    from face3d.lab.running import run_all
     from face3d.study.settings import Settings
 
     check_folder(output)

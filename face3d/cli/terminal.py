@@ -8,6 +8,11 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
+def about(subject: object, problem: str) -> str:
+    """Return a problem after the name of its file, unless it starts with that already."""
+    return f"{subject}: {problem.removeprefix(f'{subject}: ')}"
+
+
 def complain(problem: object) -> None:
     """Print one line to standard error, never wrapped or cut."""
     if isinstance(problem, OSError) and problem.filename:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from face3d.cli.options import landmarking
-from face3d.cli.terminal import complain, printable
+from face3d.cli.terminal import about, complain, printable
 from face3d.core.errors import InputError
 
 
@@ -26,7 +26,7 @@ def view(
         Path | None,
         typer.Option(metavar="FILE", help="Write a .png or .jpg instead. Needs no display and no Open3D."),
     ] = None,
-    **options: Any,
+    **settings: Any,
 ) -> None:
     """Inspect and correct landmarks in a window. A study opens at its most doubtful scan."""
     from face3d.streams.sources import is_stream
@@ -35,26 +35,26 @@ def view(
         raise InputError("A screenshot does not show --reference. Leave one of the two out.")
     if not is_stream(source):
         return (
-            _draw(source, output, options, screenshot)
+            _draw(source, output, settings, screenshot)
             if screenshot
-            else _review(source, output, options, reference, scheme)
+            else _review(source, output, settings, reference, scheme)
         )
-    if reference or "face" in options or "unit" in options:
+    if reference or "face" in settings or "unit" in settings:
         raise InputError(f"{source} is a stream, and --reference, --face and --unit are for scans.")
-    return _draw_frame(source, options, screenshot) if screenshot else _play(source, options)
+    return _draw_frame(source, settings, screenshot) if screenshot else _play(source, settings)
 
 
 def _review(
-    source: str, output: Path, options: dict[str, Any], reference: Path | None, scheme: str | None
+    source: str, output: Path, settings: dict[str, Any], reference: Path | None, scheme: str | None
 ) -> None:
     from face3d.study.opening import open_review
     from face3d.study.references import References
     from face3d.study.showing import viewer
 
     references, windows = References(reference, scheme) if reference else None, viewer()
-    with open_review(source, output, **options) as review:
+    with open_review(source, output, **settings) as review:
         if len(review) == 1 and (case := review.open(0)).source is None and case.face is None:
-            raise InputError(f"{source}: {case.problem.removeprefix(f'{source}: ')}")
+            raise InputError(about(source, case.problem))
         windows.show_review(review, references)
     for warning in review.warnings:
         complain(warning)
@@ -64,13 +64,13 @@ def _review(
         typer.echo(printable(f"Saved: {', '.join(map(str, saved))}"))
 
 
-def _play(source: str, options: dict[str, Any]) -> None:
+def _play(source: str, settings: dict[str, Any]) -> None:
     from face3d.study.showing import viewer
 
-    viewer().show_stream(source, **options)
+    viewer().show_stream(source, **settings)
 
 
-def _draw(source: str, output: Path, options: dict[str, Any], screenshot: Path) -> None:
+def _draw(source: str, output: Path, settings: dict[str, Any], screenshot: Path) -> None:
     from face3d.pictures import save_screenshot
     from face3d.pipeline import landmark_all
     from face3d.study.finding import names_many
@@ -78,22 +78,22 @@ def _draw(source: str, output: Path, options: dict[str, Any], screenshot: Path) 
 
     if names_many(Path(source)):
         raise InputError(f"{source}: --screenshot draws one scan or result. For a study, use face3d report.")
-    case = open_review(source, output, **options).open(0)
-    if case.face is None and (case.source is None or "face" in options):
-        raise InputError(f"{source}: {case.problem.removeprefix(f'{source}: ')}")
-    faces = [case.face] if case.face else landmark_all(case.source, **options)
+    case = open_review(source, output, **settings).open(0)
+    if case.face is None and (case.source is None or "face" in settings):
+        raise InputError(about(source, case.problem))
+    faces = [case.face] if case.face else landmark_all(case.source, **settings)
     if case.problem:
-        complain(f"{source}: {case.problem}")
+        complain(about(source, case.problem))
     save_screenshot(case.source, faces, screenshot)
     typer.echo(printable(f"Saved: {screenshot}"))
 
 
-def _draw_frame(source: str, options: dict[str, Any], screenshot: Path) -> None:
+def _draw_frame(source: str, settings: dict[str, Any], screenshot: Path) -> None:
     from face3d.pictures import save_screenshot
     from face3d.pipeline import landmark_all
     from face3d.streams.sources import open_stream
 
     with open_stream(source) as stream:
         frame = next(stream)
-    save_screenshot(frame, landmark_all(frame, **options), screenshot)
+    save_screenshot(frame, landmark_all(frame, **settings), screenshot)
     typer.echo(printable(f"Saved: {screenshot}"))

@@ -2,20 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from face3d.core.errors import InputError
 from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
 from face3d.core.schemes import Recipe
 from face3d.core.units import Unit
 from face3d.lab.inputs import AnyPath, Item, with_manifest
-from face3d.lab.references import Reference, pair_references, placed_points, recipe_for
+from face3d.lab.references import TRUTH_SUFFIX, pair_for_scoring
 from face3d.streams.sources.reading import expecting, read_json
-from face3d.study.naming import stem_of
-
-_TRUTH = ".truth.json"
+from face3d.study.pairing import Reference, placed_points, recipe_for
 
 
 @dataclass(frozen=True)
@@ -61,34 +57,16 @@ def scan_cases(
     """Return a case for each scan that has a reference, and warnings about the others."""
     # Every method runs anew, so a saved result only names its scan.
     items = list({item.scan: replace(item, result=None, failure="") for item in items}.values())
-    paired, warnings = _paired(items, location, scheme)
+    paired, _, warnings = pair_for_scoring(items, location, scheme)
     items, notes = with_manifest(items, manifest)
     notes += [f"{item.scan} has no reference, and was left out." for item in items if item.scan not in paired]
     return [_case(item, paired[item.scan], scheme) for item in items if item.scan in paired], warnings + notes
 
 
-def _paired(
-    items: Sequence[Item], location: AnyPath | None, scheme: str | None
-) -> tuple[dict[Path, Reference], list[str]]:
-    """Pair as `face3d evaluate` does, but let a scan's truth file come before other files beside it."""
-    paired: dict[Path, Reference] = {}
-    for item in items if location is None else ():
-        beside = (item.scan.with_name(name + _TRUTH) for name in (item.scan.name, stem_of(item.scan)))
-        if truth := next(filter(Path.is_file, beside), None):
-            paired |= pair_references([item], truth, scheme)[0]
-    try:
-        rest = [item for item in items if item.scan not in paired]
-        return paired | (pair_references(rest, location, scheme)[0] if rest else {}), []
-    except InputError as error:
-        if not paired:
-            raise
-        return paired, [str(error)]
-
-
 def _case(item: Item, reference: Reference, scheme: str | None) -> Case:
     marks, recipe = placed_points(reference), recipe_for(reference, scheme)
     with expecting(reference.path, "landmarks, with any conditions by name"):
-        truth = read_json(reference.path) if reference.path.name.endswith(_TRUTH) else {}
+        truth = read_json(reference.path) if reference.path.name.endswith(TRUTH_SUFFIX) else {}
         unit = truth.get("mm_per_unit", item.settings.unit)
         size = None if unit is None else Unit.given(unit).mm_per_unit
         case = Case(item, marks, recipe, mm_per_unit=size)

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
@@ -18,8 +16,12 @@ from face3d.comparison.scores import Comparison, errors_in
 from face3d.comparison.trials import Trial, run_trial
 from face3d.core.errors import InputError
 from face3d.core.schemes import SCHEMES
-from face3d.io.sheets import heading
-from face3d.lab.inputs import AnyPath, Paths, run_all
+from face3d.lab.inputs import AnyPath, Paths, as_paths
+from face3d.lab.running import run_all
+from face3d.lab.scoring import (
+    FAR_SHARE,
+    columns_named,
+)
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure, worker_count
 
@@ -27,7 +29,6 @@ from face3d.study.workers import Failure, worker_count
 _BATCH = 256
 # Fewer runs of a method than this are done before other processes would have started.
 _WORTH_PROCESSES = 100
-_FAR_SHARE = 0.5
 _YARDSTICKS = {"default": "the one that the default found", "average": "the average face's"}
 
 
@@ -78,11 +79,9 @@ def compare_methods(
             "`face3d adapt` is fitted to the default alone: score it with `face3d evaluate`."
         )
     entrants, notes = entrants_of(methods, model)
-    places = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-    labelled = find_labelled_set(
-        places, reference, manifest, scheme, every, Settings(texture, unit, face=face)
-    )
-    columns = _columns(labelled.cases, [by] if isinstance(by, str) else by)
+    settings = Settings(texture, unit, face=face)
+    labelled = find_labelled_set(as_paths(paths), reference, manifest, scheme, every, settings)
+    columns = _columns(labelled.cases, by)
     answers = list(_run(labelled, entrants, mend_sides, jobs))
     trials = [answer for answer in answers if isinstance(answer, Trial)]
     failures = tuple(answer for answer in answers if isinstance(answer, str))
@@ -93,17 +92,12 @@ def compare_methods(
     return replace(whole, by=tuple(filter(whole.groups, columns)))
 
 
-def _columns(cases: Sequence[Case], asked: Sequence[str]) -> tuple[str, ...]:
+def _columns(cases: Sequence[Case], asked: str | Sequence[str]) -> tuple[str, ...]:
     """Return the conditions that take more than one level, and the columns that were asked for."""
     levels = {(name, case.item.labels[name]): 0 for case in cases for name in case.conditions}
     varying = [name for name, count in Counter(name for name, _ in levels).items() if count > 1]
     labels = dict.fromkeys(name for case in cases for name in case.item.labels)
-    spelled = {heading(name): name for name in labels}
-    for name in asked:
-        if heading(name) not in spelled:
-            known = ", ".join(labels) or "there is none; pass --manifest"
-            raise InputError(f"Expected a column of the manifest ({known}), received {name!r}.")
-    return tuple(dict.fromkeys([*varying, *(n if n in labels else spelled[heading(n)] for n in asked)]))
+    return tuple(dict.fromkeys([*varying, *columns_named(asked, labels)]))
 
 
 def _run(
@@ -142,4 +136,4 @@ def _doubts(trials: Sequence[Trial]) -> Iterator[str]:
 
 
 def _is_far(trial: Trial) -> bool:
-    return bool(_FAR_SHARE < np.median([error.share for error in errors_in(trial, DEFAULT)]) < np.inf)
+    return bool(FAR_SHARE < np.median([error.share for error in errors_in(trial, DEFAULT)]) < np.inf)

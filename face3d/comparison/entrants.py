@@ -27,9 +27,8 @@ def entrants_of(methods: str | Iterable[str] | None, model: AnyPath | None) -> t
         )
     for name in entrants.keys() - {DEFAULT}:  # A damaged model is refused now, not once for each scan.
         read_model(method_file(name, entrants[name]))
-    return entrants, [
-        f"{model} has no model of {', '.join(shipped)}: the shipped was used."
-    ] if folder and shipped else []
+    note = f"{model} has no model of {', '.join(shipped)}: the shipped was used."
+    return entrants, [note] if folder and shipped else []
 
 
 def _is_in(folder: Path | None, method: str) -> bool:

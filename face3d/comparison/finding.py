@@ -1,7 +1,7 @@
 """From the paths that a user names to labelled cases."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from face3d.comparison.cases import Case, scan_cases
@@ -9,6 +9,9 @@ from face3d.comparison.recordings import TRUTH, frame_cases, with_frames
 from face3d.core.errors import InputError
 from face3d.io.scans import is_scan_file
 from face3d.lab.inputs import AnyPath, find_items
+from face3d.lab.scoring import (
+    unknown_names,
+)
 from face3d.streams.sources import is_stream
 from face3d.study.finding import files_at, names_many
 from face3d.study.settings import Settings
@@ -57,17 +60,8 @@ def find_labelled_set(
     names = names if len(set(names)) == len(names) else list(map(str, folders))
     frames = {at: frame_cases(at, name, settings, every) for at, name in zip(folders, names, strict=True)}
     found = LabelledSet(scans, frames, warnings)
-    unknown = list(
-        {name: 0 for case in found.cases for name in case.reference.names if name not in case.recipe}
-    )
-    if not any(case.recipe for case in found.cases):
-        raise InputError(
-            f"Expected names such as pronasale, received {', '.join(unknown[:5]) or 'no points'}. "
-            "Name their scheme with --scheme."
-        )
-    if unknown:
-        warnings.append(f"These names match no point, and were left out: {', '.join(unknown)}.")
-    return found
+    references = [(case.reference, case.recipe) for case in found.cases]
+    return replace(found, warnings=warnings + unknown_names(references, "Name their scheme with --scheme."))
 
 
 def _sorted_out(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:

@@ -1,6 +1,5 @@
 """A comparison's plots. Each method has a row or a panel of its own, as twenty colours look alike."""
 
-import io
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -13,13 +12,15 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from face3d.analysis.evaluation import DETECTION_SHARE
 from face3d.comparison.scores import Comparison, Score
+from face3d.lab.scoring import (
+    CURVE_LIMITS,
+)
 
 _OWN, _DEFAULT = "#1565c0", "#e08a00"
 _SAME_POINTS = "the default on the same points"
 _WITHIN = f"within {DETECTION_SHARE:.0%} of the interocular distance"
 _ROW_INCHES, _CELL_INCHES, _LETTER_INCHES = 0.24, 0.3, 0.08
 _PANELS_ACROSS = 7
-_WIDEST_SHARE = 0.25
 _MOST_LEVELS, _MOST_LETTERS = 20, 24
 
 
@@ -55,7 +56,7 @@ def overview(comparison: Comparison) -> Figure:
 
 def cumulative(comparison: Comparison) -> Figure:
     """Plot each method's cumulative error curve, with the default's on the same points."""
-    scores, limits = comparison.scores, np.linspace(0, _WIDEST_SHARE, 251)
+    scores, limits = comparison.scores, CURVE_LIMITS
     down = math.ceil(len(scores) / _PANELS_ACROSS)
     across = math.ceil(len(scores) / down)
     figure = _figure(max(5.0, 0.6 + 1.9 * across), 1.3 + 1.9 * down)
@@ -69,7 +70,7 @@ def cumulative(comparison: Comparison) -> Figure:
         axes.text(
             0.96, 0.05, f"{score.own.detection_rate:.1%}", color=_OWN, ha="right", transform=axes.transAxes
         )
-        axes.set(xlim=(0, 100 * _WIDEST_SHARE), ylim=(0, 102), xticks=(0, 10, 20))
+        axes.set(xlim=(0, 100 * limits[-1]), ylim=(0, 102), xticks=(0, 10, 20))
         axes.tick_params(labelleft=(number - 1) % across == 0)
         axes.grid(alpha=0.25)
     figure.supxlabel("Error, % of the interocular distance", fontsize=10)
@@ -110,13 +111,6 @@ def conditions(comparison: Comparison) -> Figure:
     figure.suptitle(f"Each method's own points {_WITHIN}, %", fontsize=11)
     figure.supxlabel("Level (cases)", fontsize=10)
     return figure
-
-
-def png_of(figure: Figure) -> bytes:
-    """Return a figure as a PNG file."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
 
 
 def _figure(width: float, height: float) -> Figure:

@@ -13,18 +13,18 @@ from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.lab.inputs import Item
 from face3d.streams.sources import open_stream
+from face3d.streams.sources.folder import DEPTH_SUFFIXES
 from face3d.streams.sources.reading import expecting, files_in_order, read_json
 from face3d.study.settings import Settings
 
 TRUTH = "truth.json"
 
 _VERSION = 1
-_DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
 
 
 def frame_cases(folder: Path, name: str, settings: Settings, every: int) -> dict[int, Case]:
     """Return every so many of the labelled frames, by their place in the recording and without images."""
-    path, images = folder / TRUTH, files_in_order(folder / "depth", _DEPTH_SUFFIXES)
+    path, images = folder / TRUTH, files_in_order(folder / "depth", DEPTH_SUFFIXES)
     truth = read_json(path)
     with expecting(path, 'each frame\'s points by name, under "frames" or "pixels"'):
         if truth.get("version", _VERSION) != _VERSION:

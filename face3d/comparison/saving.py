@@ -6,6 +6,9 @@ from face3d.comparison import plots, tables
 from face3d.comparison.scores import Comparison
 from face3d.io import files
 from face3d.io.sheets import csv_text, write_text
+from face3d.lab.scoring import (
+    png_of,
+)
 
 _TABLES = {
     "methods.csv": tables.by_method,
@@ -37,5 +40,5 @@ def save(comparison: Comparison, folder: Path) -> list[Path]:
         elif name in _TABLES:
             write_text(folder / name, csv_text(_TABLES[name](comparison)))
         else:
-            files.write(folder / name, plots.png_of(_PLOTS[name](comparison)))
+            files.write(folder / name, png_of(_PLOTS[name](comparison)))
     return [folder / name for name in names]

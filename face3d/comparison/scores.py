@@ -15,6 +15,9 @@ from face3d.core.errors import InputError
 from face3d.core.names import INDEX
 from face3d.core.schemes import SCHEMES, Recipe
 from face3d.lab.inputs import AnyPath
+from face3d.lab.scoring import (
+    shares_within,
+)
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -108,8 +111,7 @@ class Comparison:
 
         Limits are shares of the interocular distance. A missed point is within none.
         """
-        shares = np.sort([[error.share for error in errors] for errors in self.errors(method)])
-        return np.array([np.searchsorted(row, limits, side="right") / len(row) for row in shares])
+        return np.array([shares_within(errors, limits) for errors in self.errors(method)])
 
     def groups(self, column: str) -> dict[str, Self]:
         """Return a comparison for each level of a condition or value of a manifest's column, in order."""

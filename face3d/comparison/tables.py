@@ -5,6 +5,10 @@ from collections.abc import Iterator
 
 from face3d.analysis.evaluation import Summary
 from face3d.comparison.scores import Comparison, Score, errors_in
+from face3d.lab.scoring import (
+    cell,
+    label_headings,
+)
 
 Rows = Iterator[list[object]]
 
@@ -52,29 +56,25 @@ def by_condition(comparison: Comparison) -> Rows:
 
 def by_point(comparison: Comparison) -> Rows:
     """Yield a row for each point that each method was scored on."""
-    ours = ["scan", "method", "landmark", "error_mm", "error_share", "miss", "seconds", "interocular_from"]
-    ours.append("format_version")
+    ours = ["scan", "method", "landmark", "error_mm", "error_share", "miss", "seconds"]
+    ours += ["interocular_from", "format_version"]
     labels = list(dict.fromkeys(name for trial in comparison.trials for name in trial.labels))
-    yield [*ours, *(f"manifest_{name}" if name in ours else name for name in labels)]
+    yield [*ours, *label_headings(labels, ours)]
     for trial in comparison.trials:
         shared = [trial.yardstick, VERSION, *(trial.labels.get(name, "") for name in labels)]
         for method, attempt in trial.attempts.items():
             for error in errors_in(trial, method):
                 miss = attempt.miss or ("it did not place this point" if math.isinf(error.share) else "")
-                lengths = _cell(error.mm), _cell(error.share)
-                yield [trial.scan, method, error.name, *lengths, miss, _cell(attempt.seconds), *shared]
+                lengths = cell(error.mm), cell(error.share)
+                yield [trial.scan, method, error.name, *lengths, miss, cell(attempt.seconds), *shared]
 
 
 def _figures(score: Score | None) -> list[object]:
     if score is None:
         return [0, *[""] * (len(_FIGURES) - 2), VERSION]
     counts = score.scans, score.misses, score.landmarks, score.own.points, score.own.missed
-    return [*counts, *_statistics(score.own), *_statistics(score.default), _cell(score.seconds), VERSION]
+    return [*counts, *_statistics(score.own), *_statistics(score.default), cell(score.seconds), VERSION]
 
 
 def _statistics(summary: Summary) -> list[str]:
-    return [_cell(getattr(summary, name)) for name in _STATISTICS]
-
-
-def _cell(value: float) -> str:
-    return f"{value:.4f}" if math.isfinite(value) else ""
+    return [cell(getattr(summary, name)) for name in _STATISTICS]

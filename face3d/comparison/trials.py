@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from face3d.analysis.evaluation import compare
+from face3d.analysis.evaluation import EYE_CORNERS, compare, interocular
 from face3d.analysis.matching import mirrored
 from face3d.comparison.answers import DEFAULT, Answer, Entrants, answers_of
 from face3d.comparison.cases import Case
 from face3d.core.errors import InputError
 from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
-from face3d.core.names import MODEL_POINTS, both_sides
+from face3d.core.names import MODEL_POINTS
 from face3d.core.result import Result
 from face3d.core.schemes import Recipe
 from face3d.methods.gaps import defined_by
@@ -23,7 +23,6 @@ from face3d.models import Models
 
 Points = Mapping[str, np.ndarray]
 
-_EYE_CORNERS = both_sides("exocanthion", "endocanthion")
 _NOWHERE = np.full(3, np.nan)
 
 
@@ -107,24 +106,17 @@ def _truth(case: Case, default: Result | None) -> tuple[Points, Recipe, bool]:
 
 
 def _yardstick(truth: Points, default: Result | None, mm_per_unit: float) -> tuple[float, str]:
-    if truth.keys() >= set(_EYE_CORNERS) and (width := _interocular(truth)):
+    if truth.keys() >= set(EYE_CORNERS) and (width := interocular(truth)):
         return width, "reference"
     if default:
-        return _interocular(_points(default)), "default"
+        return interocular(_points(default)), "default"
     average = dict(zip(MODEL_POINTS, Models().arrays("average")["landmarks"], strict=True))
-    return _interocular(average) / mm_per_unit, "average"
-
-
-def _interocular(points: Points) -> float:
-    outer_r, outer_l, inner_r, inner_l = (points[name] for name in _EYE_CORNERS)
-    return math.dist(outer_r + inner_r, outer_l + inner_l) / 2
+    return interocular(average) / mm_per_unit, "average"
 
 
 def _offsets(method: str, result: Result | None, truth: Points, recipe: Recipe, width: float) -> Points:
-    placed, defined = (
-        _points(result) if result else {},
-        set(defined_by(None if method == DEFAULT else method)),
-    )
+    placed = _points(result) if result else {}
+    defined = set(defined_by(None if method == DEFAULT else method))
     return {
         name: (sum(placed.get(part, _NOWHERE) for part in parts) / len(parts) - truth[name]) / width
         for name, parts in recipe.items()

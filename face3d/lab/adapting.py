@@ -13,11 +13,11 @@ from face3d.analysis.own_points import on_scan
 from face3d.core.adapted import AdaptedScheme
 from face3d.core.errors import InputError
 from face3d.io.sheets import write_text
-from face3d.lab.inputs import AnyPath, Paths, run_all
+from face3d.lab.inputs import AnyPath, Paths
 from face3d.lab.labelled import Labelled, find_labelled
+from face3d.lab.running import run_or_raise
 from face3d.models import fingerprint, load_models
 from face3d.study.settings import Settings
-from face3d.study.workers import Failure
 
 #: For each point, its error in millimetres on each scan.
 Errors = dict[str, list[float]]
@@ -130,10 +130,7 @@ def own_errors(scans: Sequence[Labelled], scheme: str | None = None) -> Errors:
 
 def scheme_errors(trials: Sequence[tuple[Labelled, AdaptedScheme]], jobs: int | None) -> Errors:
     """Return the errors of each scheme on its scan."""
-    answers = run_all(_trial, [trial for trial in trials if trial[1].ties], jobs)
-    if failures := [answer for answer in answers if isinstance(answer, Failure)]:
-        raise InputError(failures[0].reason)
-    return _by_name(answer for answer in answers if not isinstance(answer, Failure))
+    return _by_name(run_or_raise(_trial, [trial for trial in trials if trial[1].ties], jobs))
 
 
 def _trial(trial: tuple[Labelled, AdaptedScheme]) -> dict[str, float]:

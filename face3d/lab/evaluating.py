@@ -8,26 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from face3d.analysis.evaluation import (
-    PointError,
-    compare,
-    defined_part,
-    missed,
-)
+from face3d.analysis.evaluation import PointError, compare, defined_part, missed
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
 from face3d.core.schemes import SCHEMES, Recipe, Scheme
 from face3d.face import load_face
-from face3d.io.sheets import heading
-from face3d.lab.inputs import AnyPath, Item, Paths, find_items, run_all, with_manifest
-from face3d.lab.references import Reference, pair_references, placed_points, recipe_for
+from face3d.lab.inputs import AnyPath, Item, Paths, find_items, with_manifest
+from face3d.lab.references import pair_for_scoring
+from face3d.lab.running import run_all
 from face3d.lab.scores import Case, Evaluation
+from face3d.lab.scoring import (
+    FAR_SHARE,
+    columns_named,
+    unknown_names,
+)
 from face3d.methods.gaps import defined_by
 from face3d.study.manifest import name_key, named_scans, scans_by_name
+from face3d.study.pairing import Reference, placed_points, recipe_for
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure
-
-_FAR_SHARE = 0.5
 
 _Task = tuple[Item, Landmarks, Recipe]
 
@@ -67,7 +66,7 @@ def evaluate(
     """
     items = find_items(paths, Settings(scheme=str(scheme or "anatomical"), **settings), [manifest])
     items, references, warnings = _referenced(items, reference, manifest, scheme)
-    columns = tuple(_column(name, items[0].labels) for name in ([by] if isinstance(by, str) else by))
+    columns = columns_named(by, items[0].labels)
     method = items[0].settings.method
     tasks = [
         (one, placed_points(references[one.scan]), recipe_for(references[one.scan], scheme)) for one in items
@@ -85,8 +84,8 @@ def _referenced(
         raise InputError("Expected --reference with saved results, so that misses can be counted.")
     if twice := [scan for scan, count in Counter(item.scan for item in items).items() if count > 1]:
         raise InputError(f"Expected one result for {twice[0]}, received several. Evaluate one run at a time.")
-    paired, unpaired = pair_references(items, location, scheme)
-    warnings = [f"{one.scan} has no reference, and was left out." for one in items if one.scan not in paired]
+    paired, unpaired, warnings = pair_for_scoring(items, location, scheme)
+    warnings += [f"{one.scan} has no reference, and was left out." for one in items if one.scan not in paired]
     if edited := _edited_results([item for item in items if item.scan in paired], paired):
         warnings.append(
             f"{len(edited)} of the results, such as {edited[0]}, hold a person's corrections, which were "
@@ -122,28 +121,16 @@ def _lost_scans(references: Sequence[Reference], manifest: AnyPath | None) -> di
     return lost
 
 
-def _column(name: str, labels: Mapping[str, str]) -> str:
-    if found := [key for key in labels if heading(key) == heading(name)]:
-        return name if name in labels else found[0]
-    columns = ", ".join(labels) or "there is none; pass --manifest"
-    raise InputError(f"Expected a column of the manifest ({columns}), received {name!r}.")
-
-
 def _unscored_names(tasks: Sequence[_Task], method: str | None) -> list[str]:
     """Return warnings about the references' points that cannot be scored. Refuse if none can."""
-    unknown = dict.fromkeys(name for _, marks, recipe in tasks for name in marks.names if name not in recipe)
+    remedy = "Name their scheme with --scheme; `face3d adapt` makes one for a lab's own points."
+    warnings = unknown_names([(marks, recipe) for _, marks, recipe in tasks], remedy)
     known = {name: parts for *_, recipe in tasks for name, parts in recipe.items()}
-    if not known:
-        raise InputError(
-            f"Expected names such as pronasale, received {', '.join(list(unknown)[:5]) or 'no points'}. "
-            "Name their scheme with --scheme; `face3d adapt` makes one for a lab's own points."
-        )
     if not (scored := defined_part(known, method)):
         raise InputError(
             f"Expected a reference for some point of the method {method} ({', '.join(defined_by(method))}), "
             "but there is none. Choose another method."
         )
-    warnings = [f"These names match no point, and were left out: {', '.join(unknown)}."] if unknown else []
     if len(scored) < len(known):
         warnings.append(f"Only {len(scored)} of the references' {len(known)} points are defined by {method}.")
     return warnings
@@ -178,7 +165,7 @@ def _doubts(cases: Sequence[Case], mend_sides: bool) -> list[str]:
                 f"mirrored. They were scored {scored}."
             )
         found = [error for error in case.errors if error.share < np.inf]
-        if found and np.median([error.share for error in found]) > _FAR_SHARE:
+        if found and np.median([error.share for error in found]) > FAR_SHARE:
             doubts.append(
                 f"{case.scan}: the reference is far from the result. Check its unit and coordinates."
             )

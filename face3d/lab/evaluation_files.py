@@ -1,16 +1,19 @@
 """An evaluation's tables and its cumulative error plot."""
 
-import io
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from face3d.analysis.evaluation import DETECTION_SHARE, Summary
 from face3d.io import files
 from face3d.io.sheets import csv_text, write_text
+from face3d.lab.scoring import (
+    CURVE_LIMITS,
+    cell,
+    label_headings,
+    png_of,
+    shares_within,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +28,6 @@ _STATISTICS = (
     *("bias_left_mm", "bias_up_mm", "bias_forward_mm", "spread_mm"),
 )
 _ERRORS = ("error_mm", "error_share", "left_mm", "up_mm", "forward_mm", "inferred", "sides_swapped", "miss")
-_WIDEST_SHARE = 0.25
 _MOST_CURVES = 10
 
 
@@ -43,12 +45,8 @@ def save(evaluation: "Evaluation", folder: Path) -> None:
     files.write(folder / NAMES[2], _plot(evaluation))
 
 
-def _cell(value: float) -> str:
-    return f"{value:z.4f}" if math.isfinite(value) else ""
-
-
 def _statistics(summary: Summary) -> list[object]:
-    return [*summary[:3], *map(_cell, [*summary[3:8], *summary.bias_mm, summary.spread_mm])]
+    return [*summary[:3], *map(cell, [*summary[3:8], *summary.bias_mm, summary.spread_mm])]
 
 
 def _summary_lines(whole: "Evaluation") -> Iterator[Sequence[object]]:
@@ -72,10 +70,10 @@ def _summary_lines(whole: "Evaluation") -> Iterator[Sequence[object]]:
 
 def _error_lines(evaluation: "Evaluation") -> Iterator[Sequence[object]]:
     ours = ["scan", "landmark", *_ERRORS, "format_version"]
-    yield [*ours, *(f"manifest_{key}" if key in ours else key for key in evaluation.cases[0].labels)]
+    yield [*ours, *label_headings(evaluation.cases[0].labels, ours)]
     for case in evaluation.cases:
         for error in case.errors:
-            numbers = map(_cell, [error.mm, error.share, *error.offset_mm])
+            numbers = map(cell, [error.mm, error.share, *error.offset_mm])
             flags = int(error.inferred), int(error.swapped), case.miss
             yield [case.scan, error.name, *numbers, *flags, VERSION, *case.labels.values()]
 
@@ -96,19 +94,16 @@ def _plot(whole: "Evaluation") -> bytes:
         cut = f", the largest {_MOST_CURVES} of {len(groups)} groups" if len(groups) > _MOST_CURVES else ""
         axes.set_title(f"By {column:.40}{cut}" if column else title, parse_math=False)
         axes.axvline(100 * DETECTION_SHARE, color="grey", linestyle=":")
-        axes.set(xlim=(0, 100 * _WIDEST_SHARE), ylim=(0, 101))
+        axes.set(xlim=(0, 100 * CURVE_LIMITS[-1]), ylim=(0, 101))
         axes.set(xlabel="Error, % of the interocular distance", ylabel="Reference points within it, %")
         axes.grid(alpha=0.25)
         for text in axes.legend(loc="lower right").get_texts():
             text.set_parse_math(False)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
+    return png_of(figure)
 
 
-def _draw_curve(axes: "Axes", part: "Evaluation", name: str, **style: object) -> None:
-    shares, limits = np.sort([error.share for error in part.errors]), np.linspace(0, _WIDEST_SHARE, 501)
-    within = np.searchsorted(shares, limits, side="right") / len(shares)
+def _draw_curve(axes: "Axes", part: "Evaluation", name: str, **style: Any) -> None:
     misses = sum(bool(case.miss) for case in part.cases)
     # The space keeps a name that starts with an underscore in the legend.
-    axes.plot(100 * limits, 100 * within, label=f" {name}: {len(part.cases)} scans, {misses} missed", **style)  # type: ignore[arg-type]
+    label = f" {name}: {len(part.cases)} scans, {misses} missed"
+    axes.plot(100 * CURVE_LIMITS, 100 * shares_within(part.errors, CURVE_LIMITS), label=label, **style)

@@ -1,16 +1,15 @@
 """The faces that a command is given: scans to landmark, or saved results with their corrections."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
 
 from face3d.analysis.measuring import in_unit
 from face3d.analysis.own_points import scheme_warnings
-from face3d.core.errors import Face3dError, InputError
+from face3d.core.errors import InputError
 from face3d.core.scan import Scan
 from face3d.dense import archive
 from face3d.dense.registration import Registration, load_registration
@@ -22,17 +21,12 @@ from face3d.report.entries import run_members
 from face3d.study import job
 from face3d.study.finding import files_at, is_result, result_files
 from face3d.study.manifest import Manifest, read_manifest
-from face3d.study.progress import with_progress
 from face3d.study.rows import one_method
 from face3d.study.settings import Settings
-from face3d.study.workers import Failure, local_workers, worker_count
 
-T = TypeVar("T")
 AnyPath = str | PathLike
 Paths = AnyPath | Iterable[AnyPath]
 
-# Fewer faces than this are done before other processes would have started.
-_WORTH_PROCESSES = 24
 # Where `face3d landmark` and the viewer save, unless they are told otherwise.
 _USUAL_RESULTS = Path("landmarks")
 
@@ -88,7 +82,7 @@ def _load(path: Path) -> Saved:
     return replace(archive.load(path).saved, origin=None) if _is_registration(path) else landmarks.load(path)
 
 
-def _as_paths(paths: Paths) -> list[Path]:
+def as_paths(paths: Paths) -> list[Path]:
     """Return one path, or several, as a list."""
     if isinstance(paths, Face):
         raise InputError("Expected paths of scans or results, received a Face. Save it, and pass its file.")
@@ -105,7 +99,7 @@ def find_items(
     """
     scans, results, skipped = {}, {}, {os.path.realpath(path) for path in leave_out if path}
     recorded: dict[str, Item] = {}
-    for path in _as_paths(paths):
+    for path in as_paths(paths):
         for file in _faces_at(path, skipped, registrations):
             if is_result(file) or (registrations and _is_registration(file)):
                 results[os.path.realpath(file)] = _saved_item(file, settings)
@@ -212,28 +206,3 @@ def with_manifest(items: Sequence[Item], manifest: AnyPath | None) -> tuple[list
         )
         for item, entry in zip(items, entries, strict=True)
     ], [*doubts, *joined.warnings]
-
-
-def run_all(function: Callable[[Any], T], tasks: Sequence[Any], jobs: int | None) -> list[T | Failure]:
-    """Return each task's answer, or the `Failure` that says why it has none."""
-    count = 1 if jobs is None and len(tasks) < _WORTH_PROCESSES else worker_count(jobs)
-    if count == 1:
-        here = ((index, _attempt(function, task)) for index, task in enumerate(tasks))
-        return [answer for _, answer in with_progress(here, len(tasks), "Working")]
-    with local_workers(count) as workers:
-        calls = [(Path.cwd(), function, task) for task in tasks]
-        answers = dict(with_progress(workers.map(_in_folder, calls), len(tasks), "Working"))
-    return [answers[index] for index in range(len(tasks))]
-
-
-def _attempt(function: Callable[[Any], T], task: Any) -> T | Failure:
-    try:
-        return function(task)
-    except (Face3dError, OSError) as error:
-        return Failure(str(error))
-
-
-def _in_folder(call: tuple[Path, Callable[[Any], T], Any]) -> T:
-    folder, function, task = call
-    os.chdir(folder)  # A worker may live on from a run in another folder.
-    return function(task)

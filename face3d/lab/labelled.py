@@ -12,8 +12,10 @@ from face3d.core.adapted import MOST_POINTS
 from face3d.core.errors import InputError
 from face3d.core.result import Result
 from face3d.core.transform import apply
-from face3d.lab.inputs import AnyPath, Item, Paths, find_items, run_all, with_manifest
-from face3d.lab.references import Reference, pair_references, placed_points
+from face3d.lab.inputs import AnyPath, Item, Paths, find_items, with_manifest
+from face3d.lab.references import pair_references
+from face3d.lab.running import run_all
+from face3d.study.pairing import Reference, placed_points
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure
 

@@ -12,8 +12,9 @@ from face3d.analysis.norms import Norms, person_of
 from face3d.core.errors import InputError
 from face3d.core.schemes import recipe_of
 from face3d.dense.registering import register
-from face3d.lab.inputs import AnyPath, Item, Paths, find_items, run_all, with_manifest, with_saved_edits
+from face3d.lab.inputs import AnyPath, Item, Paths, find_items, with_manifest, with_saved_edits
 from face3d.lab.measurement_tables import Measured, MeasuredStudy
+from face3d.lab.running import run_all
 from face3d.study.rows import REJECTED, Row, judged
 from face3d.study.settings import Settings
 from face3d.study.workers import Failure

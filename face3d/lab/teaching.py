@@ -13,17 +13,17 @@ from face3d.analysis.targets import training_targets
 from face3d.core.errors import InputError
 from face3d.core.names import MODEL_POINTS
 from face3d.lab.adapting import sighted
-from face3d.lab.inputs import AnyPath, run_all
+from face3d.lab.inputs import AnyPath
 from face3d.lab.labelled import Labelled, find_labelled
-from face3d.lab.tuning import _held_out_subjects
+from face3d.lab.learning import examples_of, held_out_subjects
 from face3d.methods.store import ERRORS, OFFSETS, Arrays, Method, code_of, versioned
 from face3d.methods.views import Sample
 from face3d.models import DETECTOR
 from face3d.study.settings import Settings
-from face3d.study.workers import Failure
-from face3d.training.examples import Examples, stacked
+from face3d.training.examples import Examples
 from face3d.training.examples.views import labelled_views, samples_of
-from face3d.training.methods import adding_to, checked_run, misses, rms_errors, usable
+from face3d.training.methods import misses, rms_errors, usable
+from face3d.training.outputs import adding_to, checked_run
 
 log = logging.getLogger(__name__)
 
@@ -86,11 +86,11 @@ def train_methods(
     if DETECTOR in names:
         raise InputError("The detector learns from the public data only, as it needs things without a face.")
     scans, warnings = find_labelled(data, landmarks, manifest, Settings(**settings), jobs)
-    held_out = _held_out_subjects(scans, seed)
+    held_out = held_out_subjects(scans, seed)
     targets = training_targets(sighted(scans, None, warnings), scans[0].reference.landmarks.names, scheme)
     labelled = tuple(np.array(MODEL_POINTS)[np.isfinite(targets).any(axis=(0, 2))].tolist())
     count = int(np.clip(round(effort * min(_VIEWS_IN_ALL / len(scans), _MOST_VIEWS_EACH)), 1, None))
-    examples = _examples(scans, _filled(targets, scans), count, seed, jobs)
+    examples = examples_of(scans, _filled(targets, scans), partial(_views, count=count), seed, jobs)
     tested = np.repeat([one.example.subject in held_out for one in scans], count)
     models, uncoloured = {}, []
     for method in names:
@@ -122,20 +122,9 @@ def _filled(targets: np.ndarray, scans: Sequence[Labelled]) -> np.ndarray:
     return np.where(np.isfinite(targets), targets, ours + np.einsum("nxy,ky->nkx", head_mm_to_scan, usual))
 
 
-def _examples(
-    scans: Sequence[Labelled], points: np.ndarray, count: int, seed: int, jobs: int | None
-) -> Examples:
-    tasks = list(enumerate(zip(scans, points, strict=True)))
-    answers = run_all(partial(_views, count=count, seed=seed), tasks, jobs)
-    if failures := [answer for answer in answers if isinstance(answer, Failure)]:
-        raise InputError(failures[0].reason)
-    return stacked([row for rows in answers if not isinstance(rows, Failure) for row in rows])
-
-
-def _views(task: tuple[int, tuple[Labelled, np.ndarray]], count: int, seed: int) -> list[Examples]:
-    number, (one, points) = task
+def _views(one: Labelled, points: np.ndarray, rng: np.random.Generator, count: int) -> list[Examples]:
     texture = bool(one.result.landmarks.texture_share.any())  # Not if the colour is off, broken or no face's.
-    return labelled_views(one.item.read(), points, count, texture, np.random.default_rng([seed, number]))
+    return labelled_views(one.item.read(), points, count, texture, rng)
 
 
 def _samples(examples: Examples, code: Method, rows: np.ndarray) -> list[Sample]:

@@ -4,7 +4,6 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +17,18 @@ from face3d.core.landmarks import RADIUS95_PER_SIGMA
 from face3d.io.files import check_new_folder
 from face3d.io.scans import is_scan_file
 from face3d.lab.adapting import Adaptation, Errors, finished, own_errors, scheme_errors, sighted
-from face3d.lab.inputs import AnyPath, run_all
+from face3d.lab.inputs import AnyPath
 from face3d.lab.labelled import Labelled, find_labelled, landmarked
+from face3d.lab.learning import examples_of, held_out_subjects
 from face3d.models import FILES, SHIPPED, forget_models
 from face3d.study.finding import files_at
 from face3d.study.settings import Settings
-from face3d.study.workers import Failure
-from face3d.training.examples import Examples, stacked
+from face3d.training.examples import Examples
 from face3d.training.examples.labelled import labelled_examples
+from face3d.training.outputs import check_effort
 
-LEAST_SUBJECTS = 10
 SCHEME_NAME = "scheme.json"
 
-_HELD_OUT_EVERY = 5
 _STEPS = 1000
 
 
@@ -95,12 +93,12 @@ def fine_tune(
     output = Path(output)
     _check(output, seed, effort)
     scans, warnings = find_labelled(data, landmarks, manifest, Settings(**settings), jobs)
-    held_out = _held_out_subjects(scans, seed)
+    held_out = held_out_subjects(scans, seed)
     learning = [one for one in scans if one.example.subject not in held_out]
     targets = training_targets(
         sighted(learning, None, warnings), learning[0].reference.landmarks.names, scheme
     )
-    examples = _examples(learning, targets, seed, jobs)
+    examples = examples_of(learning, targets, _views, seed, jobs)
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=output.parent) as scratch:
         folder = Path(scratch, "models")
@@ -129,8 +127,7 @@ def fine_tune(
 
 
 def _check(output: Path, seed: int, effort: float) -> None:
-    if not 0 < effort < np.inf or seed < 0:
-        raise InputError(f"Expected a positive effort and a seed of 0 or more, received {effort} and {seed}.")
+    check_effort(effort, seed)
     check_new_folder(output)
     if output.exists() and output.samefile("."):
         raise InputError(
@@ -140,26 +137,8 @@ def _check(output: Path, seed: int, effort: float) -> None:
         require(module, "train")
 
 
-def _held_out_subjects(scans: Sequence[Labelled], seed: int) -> set[str]:
-    subjects = sorted({one.example.subject for one in scans})
-    if len(subjects) < LEAST_SUBJECTS:
-        raise InputError(
-            f"Expected labelled scans of at least {LEAST_SUBJECTS} subjects, received {len(subjects)}. "
-            "`face3d adapt` learns from fewer."
-        )
-    return set(np.random.default_rng(seed).permutation(subjects)[::_HELD_OUT_EVERY].tolist())
-
-
-def _examples(scans: Sequence[Labelled], targets: np.ndarray, seed: int, jobs: int | None) -> Examples:
-    answers = run_all(partial(_views, seed=seed), list(enumerate(zip(scans, targets, strict=True))), jobs)
-    if failures := [answer for answer in answers if isinstance(answer, Failure)]:
-        raise InputError(failures[0].reason)
-    return stacked([row for rows in answers if not isinstance(rows, Failure) for row in rows])
-
-
-def _views(task: tuple[int, tuple[Labelled, np.ndarray]], seed: int) -> list[Examples]:
-    number, (one, targets) = task
-    return labelled_examples(one.item.read(), one.result, targets, np.random.default_rng([seed, number]))
+def _views(one: Labelled, targets: np.ndarray, rng: np.random.Generator) -> list[Examples]:
+    return labelled_examples(one.item.read(), one.result, targets, rng)
 
 
 def _train(examples: Examples, folder: Path, steps: int, seed: int) -> tuple[str, ...]:

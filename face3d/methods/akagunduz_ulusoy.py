@@ -19,8 +19,9 @@ from face3d.core.names import both_sides
 from face3d.core.transform import apply, procrustes
 from face3d.methods.relief.arranging import arrange, noses_with_eyes
 from face3d.methods.relief.components import PEAK, PIT, SADDLE, Nodes, scale_space_nodes
-from face3d.methods.relief.experts import fit_experts, kind, log_odds, some, with_products
-from face3d.methods.relief.layout import Layout, columns, fit_layout, view_to_head
+from face3d.methods.relief.experts import fit_experts, log_odds, with_products
+from face3d.methods.relief.layout import Layout, fit_layout, view_to_head
+from face3d.methods.relief.lessons import kind, some
 from face3d.methods.relief.offsets import median_offsets
 from face3d.methods.relief.peaks import Candidates
 from face3d.methods.relief.surface import Relief
@@ -45,7 +46,7 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     for face, (sample, relief) in enumerate(faces):
         nodes, rotation = scale_space_nodes(relief), view_to_head(sample)[:3, :3]
         own = {one: np.zeros(len(nodes[shape].centres), bool) for one, shape in _TYPES.items()}
-        for k, (name, target) in enumerate(zip(NAMES, sample.points[columns(NAMES)], strict=True)):
+        for k, (name, target) in enumerate(zip(NAMES, sample.named(NAMES), strict=True)):
             typed = nodes[_TYPES[kind(name)]]
             if len(near := np.flatnonzero(np.linalg.norm(typed.centres - target, axis=1) < _OWN_NODE_MM)):
                 node = near[np.argmax(typed.attributes[near, 0])]

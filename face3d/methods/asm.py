@@ -17,9 +17,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from face3d.core.names import both_sides
-from face3d.methods.experts.images import at_level, color_seen, image_of, lessons_from, lifted
+from face3d.methods.experts.images import at_level, color_seen, image_of, lifted
+from face3d.methods.experts.lessons import lessons_from
 from face3d.methods.experts.points import FEATURES
-from face3d.methods.experts.profiles import best_matches, train_profiles
+from face3d.methods.experts.profiles import best_places, train_profiles
 from face3d.methods.learners.arrays import each, nested, part, stacked
 from face3d.methods.solvers.shape_model import likeliest_shape, train_shape_model
 from face3d.methods.store import Arrays
@@ -69,5 +70,5 @@ def locate(view: View, model: Arrays) -> np.ndarray:
     for step, profiles in zip(_LEVELS_PIXELS, each(part(model, "profiles")), strict=True):
         level = at_level(image, step)
         for _ in range(_STEPS):
-            shape = likeliest_shape(shape_model, *best_matches(level, shape, neighbours, step, profiles))
+            shape = likeliest_shape(shape_model, *best_places(level, shape, neighbours, step, profiles))
     return lifted(view, shape)

@@ -16,7 +16,6 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from face3d.core.names import INDEX
 from face3d.methods.experts.descriptors import inside, patches
 from face3d.methods.experts.images import blurred, lifted
 from face3d.methods.experts.points import M7
@@ -44,7 +43,7 @@ _CORNER_ERROR_PIXELS, _REGION_SIDE, _CORNER_SIDE = 2.5, 17, 9
 
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn where the regions lie, the Gaussian of their 3D places, and where their corners are."""
-    points = np.array([sample.points[[INDEX[name] for name in NAMES]] for sample in samples])
+    points = np.array([sample.named(NAMES) for sample in samples])
     shapes = ALIGNED.pixels(points)
     centres = (_CENTRES @ shapes)[:, None]
     tried = (centres + rng.normal(0, _REGION_ERROR_PIXELS, (len(samples), _TRIES, 4, 2))).round()

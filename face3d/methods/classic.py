@@ -16,15 +16,8 @@ from face3d_fusion import Guess, reconcile
 from face3d.core.names import ANATOMICAL, MIRROR_ORDER, MODEL_POINTS
 from face3d.methods.experts.classifiers import Experts, factor_analysers
 from face3d.methods.experts.descriptors import gabor_jets, gradient_histograms
-from face3d.methods.experts.images import (
-    BOTH,
-    BRIGHTNESS,
-    RELIEF,
-    color_seen,
-    has_color,
-    image_of,
-    lessons_from,
-)
+from face3d.methods.experts.images import BOTH, BRIGHTNESS, RELIEF, color_seen, has_color, image_of
+from face3d.methods.experts.lessons import lessons_from
 from face3d.methods.experts.sources import Source
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.solvers.cascade import Cascade

@@ -17,15 +17,8 @@ import numpy as np
 
 from face3d.methods.experts.classifiers import Experts, svm
 from face3d.methods.experts.descriptors import patches
-from face3d.methods.experts.images import (
-    BRIGHTNESS,
-    RELIEF,
-    color_seen,
-    has_color,
-    image_of,
-    lessons_from,
-    lifted,
-)
+from face3d.methods.experts.images import BRIGHTNESS, RELIEF, color_seen, has_color, image_of, lifted
+from face3d.methods.experts.lessons import lessons_from
 from face3d.methods.experts.points import FEATURES
 from face3d.methods.experts.responses import Response
 from face3d.methods.learners.arrays import nested, part

@@ -15,8 +15,7 @@ import numpy as np
 from face3d.core.names import both_sides
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.learners.svm import fit_svm, svm_scores
-from face3d.methods.relief.experts import kind, some
-from face3d.methods.relief.layout import columns
+from face3d.methods.relief.lessons import kind, near_misses, some
 from face3d.methods.relief.peaks import candidates, summit
 from face3d.methods.relief.surface import Relief
 from face3d.methods.store import Arrays
@@ -32,6 +31,7 @@ _CURVED_SHARE = 0.12
 _FLAT = 0.005  # mean curvature, per millimetre
 _BULGE = {"pronasale": 1, "endocanthion": -1}
 _EYES_APART_MM = (22.0, 48.0)
+_OFF_MM, _OFF_COUNT = 5.0, 40
 _SHARPNESS = 3.0  # log odds for each unit of a machine's score
 
 
@@ -41,12 +41,10 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     labels: dict[str, list[bool]] = {one: [] for one in _BULGE}
     for sample, relief in some(samples, 150, rng):
         for one, points in _curved_areas(relief, 2 * _SPACING_MM).items():
-            targets = sample.points[columns([name for name in NAMES if kind(name) == one])]
+            targets = sample.named([name for name in NAMES if kind(name) == one])
             on = np.vstack([targets, relief.points[relief.nearest(targets)]])
             distances = np.linalg.norm(points[:, None] - targets, axis=2).min(axis=1)
-            off = points[distances > 5][
-                np.argsort((rng.exponential(size=len(points)) * distances)[distances > 5])[:40]
-            ]
+            off = points[distances > _OFF_MM][near_misses(distances[distances > _OFF_MM], _OFF_COUNT, rng)]
             rows[one].append(relief.spin_images(np.vstack([on, off]), _SPIN_RADIUS_MM))
             labels[one] += [True] * len(on) + [False] * len(off)
     return nested(**{one: fit_svm(np.vstack(rows[one]), np.array(labels[one]), rng, 128) for one in _BULGE})

@@ -19,11 +19,12 @@ from face3d.core.transform import apply
 from face3d.methods.experts.classifiers import factor_analysers
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.relief.arranging import best_posed, regions
-from face3d.methods.relief.experts import kind, lessons, some
+from face3d.methods.relief.front import front_image, front_patches
 from face3d.methods.relief.layout import Layout, fit_layout, view_to_head
+from face3d.methods.relief.lessons import kind, lessons, some
 from face3d.methods.relief.peaks import Candidates, peaks
 from face3d.methods.relief.surface import Relief
-from face3d.methods.relief.turning import facing, front_image, patches
+from face3d.methods.relief.turning import facing
 from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
 
@@ -46,7 +47,7 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     def describe(sample: Sample, relief: Relief, at: np.ndarray) -> np.ndarray:
         pose, points = view_to_head(sample), relief.samples(_SPACING_MM)
         image = front_image(apply(pose, points), _difference(relief, points, _PATCH_RADIUS_MM))
-        return patches(image, apply(pose, relief.points[at]))
+        return front_patches(image, apply(pose, relief.points[at]))
 
     taught = lessons(some(samples, 250, rng, turn=True), NAMES, describe, rng)
     mixtures = {one: _MIXTURES.fit(*lesson, rng) for one, lesson in taught.items()}
@@ -94,7 +95,9 @@ def _nose_score(pose: np.ndarray, points: np.ndarray, difference: np.ndarray, mo
     points = apply(pose, points)
     distances = np.linalg.norm(points, axis=1)
     image = front_image(points[distances < 35], difference[distances < 35])
-    return float(_MIXTURES.scores(part(model, "pronasale"), patches(image, points[distances < 7])).max())
+    return float(
+        _MIXTURES.scores(part(model, "pronasale"), front_patches(image, points[distances < 7])).max()
+    )
 
 
 def _fields(
@@ -103,6 +106,6 @@ def _fields(
     """Score the (N, 3) points, in the head's frame, that lie where each landmark may."""
     image, fields = front_image(points, difference), {}
     for k, near in enumerate(regions(layout, points)):
-        ratios = _MIXTURES.scores(part(model, kind(NAMES[k])), patches(image, points[near]))
+        ratios = _MIXTURES.scores(part(model, kind(NAMES[k])), front_patches(image, points[near]))
         fields[k] = Candidates(points[near], _TRUST * ratios)
     return fields

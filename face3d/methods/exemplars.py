@@ -19,7 +19,8 @@ import numpy as np
 
 from face3d.methods.experts.classifiers import Experts, svm
 from face3d.methods.experts.descriptors import gradient_histograms
-from face3d.methods.experts.images import BRIGHTNESS, color_seen, image_of, lessons_from, lifted
+from face3d.methods.experts.images import BRIGHTNESS, color_seen, image_of, lifted
+from face3d.methods.experts.lessons import lessons_from
 from face3d.methods.experts.points import FEATURES
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.solvers.consensus import consensus

@@ -16,7 +16,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from face3d.methods.experts.forests import train_forests, votes
-from face3d.methods.experts.images import color_seen, image_of, lessons_from, lifted
+from face3d.methods.experts.images import color_seen, image_of, lifted
+from face3d.methods.experts.lessons import lessons_from
 from face3d.methods.experts.points import FEATURES
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.solvers.mean_shift import mean_shift

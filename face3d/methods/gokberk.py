@@ -16,14 +16,15 @@ import numpy as np
 from face3d.align.icp import icp
 from face3d.core.names import both_sides
 from face3d.core.transform import apply, compose, scale_of
-from face3d.methods.relief.experts import fit_experts, lessons, log_odds, some, with_products
-from face3d.methods.relief.layout import Layout, columns
+from face3d.methods.relief.experts import fit_experts, log_odds, with_products
+from face3d.methods.relief.layout import Layout, layout_of
+from face3d.methods.relief.lessons import lessons, some
 from face3d.methods.relief.peaks import summit
 from face3d.methods.relief.surface import Relief
 from face3d.methods.relief.symmetry import to_symmetry_plane
-from face3d.methods.relief.turning import BOX_CENTRE, facing
+from face3d.methods.relief.turning import facing
 from face3d.methods.store import Arrays
-from face3d.methods.views import Sample, View
+from face3d.methods.views import BOX_CENTRE, FACE_CENTRE, Sample, View
 from face3d.models import Models
 from face3d.shape.pose import to_head
 
@@ -38,7 +39,6 @@ VIEW = "as_seen"
 NEEDS_COLOR = False
 
 _YAWS = (0, -25, 25, -50, 50, -75, 75)
-_FACE_CENTRE = np.array([0.0, -15.0, -40.0])  # of the average face
 _FACE_RADIUS_MM = 75.0
 _RADII_MM = (6.0, 12.0)
 _LEAST_FIT, _LEAST_SHOWN, _SCALES = 0.25, 4, (0.7, 1.4)
@@ -47,22 +47,17 @@ _LEAST_FIT, _LEAST_SHOWN, _SCALES = 0.25, 4, (0.7, 1.4)
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn how far each landmark lies from the average face's after ICP, and what it looks like."""
     faces, average = some(samples, 200, rng), Models().arrays("average")["landmarks"]
-    poses = {
-        id(sample): _refined(relief, to_head(sample.points, average)[None])[0] for sample, relief in faces
-    }
-    shapes = np.array(
-        [apply(poses[id(sample)], sample.points[columns(NAMES)]).ravel() for sample, _ in faces]
-    )
-    spread = np.cov(shapes, rowvar=False, bias=True) + 50 / len(shapes) * np.eye(shapes.shape[1])
-    taught = lessons(faces, NAMES, lambda sample, relief, at: _describe(relief, at, poses[id(sample)]), rng)
-    return fit_experts(taught) | {"mean": shapes.mean(axis=0).reshape(-1, 3), "covariance": spread}
+    poses = {relief: _refined(relief, to_head(sample.points, average)[None])[0] for sample, relief in faces}
+    shapes = np.array([apply(poses[relief], sample.named(NAMES)) for sample, relief in faces])
+    taught = lessons(faces, NAMES, lambda _, relief, at: _describe(relief, at, poses[relief]), rng)
+    return fit_experts(taught) | layout_of(shapes)
 
 
 def locate(view: View, model: Arrays) -> np.ndarray | None:
     """Return the (10, 3) landmarks in the view's frame, or None if the average face does not fit."""
     if (relief := Relief(view)).is_blank:
         return None
-    starts = np.array([compose(np.eye(3), _FACE_CENTRE) @ facing(yaw, BOX_CENTRE) for yaw in _YAWS])
+    starts = np.array([compose(np.eye(3), FACE_CENTRE) @ facing(yaw, BOX_CENTRE) for yaw in _YAWS])
     pose, fit = _refined(relief, starts)
     if fit < _LEAST_FIT or not _SCALES[0] < scale_of(pose) < _SCALES[1]:
         return None

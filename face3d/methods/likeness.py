@@ -2,10 +2,10 @@
 
 from functools import cache
 
-import cv2
 import numpy as np
 
 from face3d.core.scan import Scan
+from face3d.methods.experts.images import blurred
 from face3d.models import Models
 from face3d.preprocess.resample import SAMPLE_MM, resample, sampled_surface
 from face3d.render.window import COARSE
@@ -32,10 +32,8 @@ def likeness(height: np.ndarray) -> np.ndarray:
 
 def _layers(height: np.ndarray) -> np.ndarray:
     """Return (4, rows, columns): the height, its fine and its broad relief, and its vertical slope."""
-    present = np.isfinite(height)
-    weighted = np.dstack([np.where(present, height, 0), present]).astype(np.float32)
-    blurred = (cv2.GaussianBlur(weighted, (0, 0), sigma) for sigma in (0.8, 1.7, 4.0))
-    smooth, middle, broad = (np.where(present, b[..., 0] / (b[..., 1] + 1e-9), np.nan) for b in blurred)
+    height, present = height.astype(np.float32), np.isfinite(height)
+    smooth, middle, broad = (np.where(present, blurred(height, pixels), np.nan) for pixels in (0.8, 1.7, 4.0))
     return np.array(
         [layer[_FACE] for layer in (smooth, smooth - middle, middle - broad, np.gradient(smooth)[0])]
     )

@@ -22,8 +22,9 @@ from face3d.core.transform import apply
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.learners.svm import fit_svm, svm_scores
 from face3d.methods.relief.arranging import best_posed, fields_of, regions
-from face3d.methods.relief.experts import Lesson, fit_experts, lessons, log_odds, some, with_products
+from face3d.methods.relief.experts import fit_experts, log_odds, with_products
 from face3d.methods.relief.layout import Layout, fit_layout, view_to_head
+from face3d.methods.relief.lessons import Lesson, lessons, some
 from face3d.methods.relief.peaks import peaks
 from face3d.methods.relief.surface import Relief
 from face3d.methods.relief.turning import facing

@@ -18,12 +18,13 @@ import numpy as np
 from face3d.core.names import MODEL_POINTS, both_sides, indices
 from face3d.core.transform import apply, procrustes
 from face3d.methods.relief.arranging import best_posed, fields_of, noses_with_eyes
-from face3d.methods.relief.experts import fit_experts, lessons, log_odds, some, with_products
-from face3d.methods.relief.layout import Layout, columns, fit_layout
+from face3d.methods.relief.experts import fit_experts, log_odds, with_products
+from face3d.methods.relief.layout import Layout, fit_layout
+from face3d.methods.relief.lessons import lessons, some
 from face3d.methods.relief.peaks import candidates
 from face3d.methods.relief.surface import Relief
 from face3d.methods.store import Arrays
-from face3d.methods.views import Sample, View
+from face3d.methods.views import Sample, View, columns
 from face3d.models import Models
 from face3d.shape.point_model import fit_points
 

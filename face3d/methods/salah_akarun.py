@@ -16,7 +16,8 @@ import numpy as np
 
 from face3d.methods.experts.classifiers import Experts, factor_analysers
 from face3d.methods.experts.descriptors import gabor_jets
-from face3d.methods.experts.images import color_seen, image_of, lessons_from, lifted
+from face3d.methods.experts.images import color_seen, image_of, lifted
+from face3d.methods.experts.lessons import lessons_from
 from face3d.methods.experts.points import M7
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.solvers.graph import completed, support_set, train_graph

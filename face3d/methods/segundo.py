@@ -15,8 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from face3d.core.names import both_sides
-from face3d.methods.relief.experts import some
-from face3d.methods.relief.layout import columns
+from face3d.methods.relief.lessons import some
 from face3d.methods.relief.offsets import median_offsets
 from face3d.methods.relief.surface import Relief
 from face3d.methods.store import Arrays
@@ -33,7 +32,7 @@ _MIDDLE_MM = (45.0, 65.0)  # how far from the box's middle anything is looked fo
 
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Learn the offsets from the projections' points to the landmarks."""
-    offsets = [sample.points[columns(NAMES)] - _project(relief) for sample, relief in some(samples, 100, rng)]
+    offsets = [sample.named(NAMES) - _project(relief) for sample, relief in some(samples, 100, rng)]
     return {"to_landmarks": median_offsets(np.array(offsets), NAMES)}
 
 

@@ -18,8 +18,9 @@ import numpy as np
 from face3d.core.names import both_sides
 from face3d.core.transform import apply, procrustes
 from face3d.methods.relief.arranging import arrange, best_matches
-from face3d.methods.relief.experts import fit_experts, kind, lessons, log_odds, some
+from face3d.methods.relief.experts import fit_experts, log_odds
 from face3d.methods.relief.layout import Layout, fit_layout
+from face3d.methods.relief.lessons import kind, lessons, some
 from face3d.methods.relief.peaks import Candidates, candidates
 from face3d.methods.relief.surface import Relief
 from face3d.methods.store import Arrays

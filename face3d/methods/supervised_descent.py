@@ -16,7 +16,8 @@ from functools import partial
 import numpy as np
 
 from face3d.methods.experts.descriptors import gradient_histograms
-from face3d.methods.experts.images import BRIGHTNESS, color_seen, image_of, lessons_from, lifted
+from face3d.methods.experts.images import BRIGHTNESS, color_seen, image_of, lifted
+from face3d.methods.experts.lessons import lessons_from
 from face3d.methods.experts.points import FEATURES
 from face3d.methods.solvers.cascade import Cascade
 from face3d.methods.store import Arrays

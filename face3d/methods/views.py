@@ -1,5 +1,6 @@
 """What a published method is given: one face as a range image, with its colour."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from face3d.align.icp import icp
 from face3d.core.camera import Photo
+from face3d.core.names import INDEX
 from face3d.core.transform import apply, compose, scale_of
 from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface, sample
@@ -19,8 +21,9 @@ AS_SEEN = Window(144, 128, 1.5, 108.0)
 #: The face from the front, once ICP has laid it on the average face.
 ALIGNED = Window(144, 128, 1.25, 72.0)
 
-_FACE_CENTRE = np.array([0.0, -15.0, -40.0])
-_CENTRE_AS_SEEN = np.array([0.0, 0.0, -60.0])
+#: The middle of the average face, and where the as-seen view has it: the middle of the face box.
+FACE_CENTRE, BOX_CENTRE = np.array([0.0, -15.0, -40.0]), np.array([0.0, 0.0, -60.0])
+
 _BRIGHT = 220.0
 
 
@@ -50,6 +53,15 @@ class Sample(NamedTuple):
     view: View
     points: np.ndarray
 
+    def named(self, names: Sequence[str]) -> np.ndarray:
+        """Return the (K, 3) points with these names."""
+        return self.points[columns(names)]
+
+
+def columns(names: Sequence[str]) -> list[int]:
+    """Return where the named landmarks are among the model points."""
+    return [INDEX[name] for name in names]
+
 
 def aligned_by_icp(surface: Surface, scan_to_head: np.ndarray) -> np.ndarray:
     """Refine a rough (4, 4) pose on the part of the face that shows from the front."""
@@ -62,8 +74,8 @@ def aligned_by_icp(surface: Surface, scan_to_head: np.ndarray) -> np.ndarray:
 
 def as_seen(scan_to_head: np.ndarray, scan_to_viewer: np.ndarray) -> np.ndarray:
     """Return the (4, 4) similarity that centres a detected face for a viewer with this (3, 3) rotation."""
-    centre, scale = apply(np.linalg.inv(scan_to_head), _FACE_CENTRE), scale_of(scan_to_head)
-    return compose(scan_to_viewer, _CENTRE_AS_SEEN - scale * scan_to_viewer @ centre, scale)
+    centre, scale = apply(np.linalg.inv(scan_to_head), FACE_CENTRE), scale_of(scan_to_head)
+    return compose(scan_to_viewer, BOX_CENTRE - scale * scan_to_viewer @ centre, scale)
 
 
 def view_poses(scan_to_head: np.ndarray, scan_to_viewer: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,27 +1,21 @@
 """Training the published methods, and measuring their errors on held-out views."""
 
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from face3d.core.errors import InputError
-from face3d.core.extras import require
-from face3d.core.names import INDEX
-from face3d.io.files import check_new_folder
-from face3d.methods import METHODS, checked_method
+from face3d.methods import METHODS
 from face3d.methods.placing import snapped
 from face3d.methods.store import ERRORS, OFFSETS, Arrays, Method, code_of, versioned
 from face3d.methods.views import Sample
-from face3d.models import DETECTOR, SHIPPED
+from face3d.models import DETECTOR
 from face3d.training.data import check_folder
 from face3d.training.detector import train_detector
 from face3d.training.examples.views import samples_of, view_examples
+from face3d.training.outputs import adding_to, checked_run
 from face3d.training.workshop import Workshop, load_examples
 
 _PEOPLE, _HELD_OUT_PEOPLE = 1200, 100
@@ -89,10 +83,10 @@ def usable(code: Method, samples: Sequence[Sample]) -> list[Sample]:
 def misses(code: Method, model: Arrays, samples: Sequence[Sample]) -> np.ndarray:
     """Return the (N, K, 3) ways from a method's points to the true ones; NaN where it found none."""
     ways = np.full((len(samples), len(code.NAMES), 3), np.nan)
-    for row, (view, truth) in enumerate(samples):
-        if (points := code.locate(view, model)) is not None:
-            placed, _ = snapped(points + model.get(OFFSETS, 0), view)
-            ways[row] = truth[[INDEX[name] for name in code.NAMES]] - placed
+    for row, sample in enumerate(samples):
+        if (points := code.locate(sample.view, model)) is not None:
+            placed, _ = snapped(points + model.get(OFFSETS, 0), sample.view)
+            ways[row] = sample.named(code.NAMES) - placed
     return ways
 
 
@@ -102,45 +96,3 @@ def rms_errors(ways: np.ndarray) -> np.ndarray:
     sums, counts = np.nansum(squares, axis=0), np.isfinite(squares).sum(axis=0)
     usual = sums.sum() / counts.sum() if counts.any() else np.nan
     return np.sqrt((sums + _BELIEF_SAMPLES * usual) / (counts + _BELIEF_SAMPLES)).astype(np.float32)
-
-
-def checked_run(output: Path, methods: Iterable[str], seed: int, effort: float) -> list[str]:
-    """Return the names of the models to train, once it is clear that they can be trained and saved."""
-    if not 0 < effort < np.inf or seed < 0:
-        raise InputError(f"Expected a positive effort and a seed of 0 or more, received {effort} and {seed}.")
-    asked = [methods] if isinstance(methods, str) else methods
-    names = list(dict.fromkeys(name for word in asked for name in (METHODS if word == "all" else [word])))
-    if not names or not all(name == DETECTOR or checked_method(name) for name in names):
-        raise InputError("Expected published methods to train. For the default's models, name no method.")
-    if not _holds_models(output):
-        check_new_folder(output)
-    if there := [name for name in names if (output / "methods" / f"{name}.npz").exists()]:
-        raise InputError(
-            f"{output}: expected a folder without methods/{there[0]}.npz, which training would replace. "
-            "Delete that file, or choose another folder."
-        )
-    require("sklearn", "train")
-    return names
-
-
-@contextmanager
-def adding_to(output: Path) -> Iterator[Path]:
-    """Give a scratch folder, and if all goes well, move the models in its methods/ to a folder of models.
-
-    That gets the shipped detector and default if it has none, so that it serves every command.
-    """
-    output.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=output if output.exists() else output.parent) as scratch:
-        Path(scratch, "methods").mkdir()
-        yield Path(scratch)
-        (output / "methods").mkdir(parents=True, exist_ok=True)
-        for file in Path(scratch, "methods").iterdir():
-            file.replace(output / "methods" / file.name)
-    default = [] if _holds_models(output) else [*SHIPPED.glob("*.npz"), *SHIPPED.glob("*.onnx")]
-    for file in (*default, SHIPPED / "CREDITS.md", SHIPPED / "methods" / f"{DETECTOR}.npz"):
-        if not (copy := output / file.relative_to(SHIPPED)).exists():
-            shutil.copyfile(file, copy)
-
-
-def _holds_models(folder: Path) -> bool:
-    return (folder / "shape.onnx").is_file()

@@ -12,7 +12,7 @@ from face3d.render.window import Window
 from face3d.training.simulator.meshes import Mesh
 from face3d.training.simulator.people import Person, hair_color
 from face3d.training.simulator.scanners import material_seen
-from face3d.training.simulator.scenes import Props, Shape, bare
+from face3d.training.simulator.scenes import Props, Shape, bare, mean_to_person
 
 _FRONT = Window(120, 100, 2.0, 110.0)
 _LEAST_COVER = 0.03
@@ -35,8 +35,8 @@ def occluded(model: HeadModel, props: Props, person: Person, by: str, rng: np.ra
     if by == "glasses":
         shape = props.glasses[rng.integers(len(props.glasses))]
         glasses = Mesh.plain(*shape, rng.uniform(5, 90, 3), Material.GLASSES)
-        return Mesh.joined([head, glasses.moved(_mean_to_person(model, person))])
-    pose = compose(np.eye(3), _FRINGE_MM) @ _mean_to_person(model, person)
+        return Mesh.joined([head, glasses.moved(mean_to_person(model, person))])
+    pose = compose(np.eye(3), _FRINGE_MM) @ mean_to_person(model, person)
     for style in rng.permutation(len(props.hair)):  # Few styles reach the landmarks.
         hair = Mesh.plain(*props.hair[style], hair_color(rng), Material.HAIR)
         scene = Mesh.joined([head, hair.moved(pose)])
@@ -59,12 +59,6 @@ def _covers(scene: Mesh, person: Person) -> dict[str, float]:
         "object": material == Material.OTHER,
     }
     return {name: float(pixels.mean()) for name, pixels in hidden.items()}
-
-
-def _mean_to_person(model: HeadModel, person: Person) -> np.ndarray:
-    upper = (model.mean[:, 1] > 0) & (model.material == Material.SKIN)
-    affine = np.linalg.lstsq(np.c_[model.mean[upper], np.ones(upper.sum())], person.vertices[upper])[0]
-    return np.vstack([affine.T, [0, 0, 0, 1]])
 
 
 def _hand(shape: Shape, person: Person, rng: np.random.Generator) -> Mesh:

@@ -1,4 +1,6 @@
 import csv
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,6 +69,14 @@ def test_swapped_sides_are_noticed(case, rename, count):
     assert scores.overall.mean_mm == pytest.approx(1) and "left and right are swapped" in scores.warnings[0]
     as_named = face3d.evaluate("results", "truth", mend_sides=False)
     assert as_named.overall.mean_mm > 5 and "scored as named" in as_named.warnings[0]
+
+
+def test_a_scans_truth_file_comes_before_other_files_beside_it(tmp_path):
+    for name in ("adult.ply", "adult.truth.json"):
+        shutil.copy(Path(__file__).parents[2] / "sample_scans" / name, tmp_path)
+    write_points(tmp_path / "adult.csv", {"pronasale": np.zeros(3)})
+    scores = face3d.evaluate("adult.ply")
+    assert scores.overall.points > 20 and scores.overall.median_mm < 3
 
 
 def test_a_large_error_is_not_taken_for_a_swap(case, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from analysis.made_up import run, write_points
 
 import face3d
-from face3d.comparison import answers, plots
+from face3d.comparison import answers, saving
 from face3d.comparison.entrants import entrants_of
 from face3d.comparison.summary import remarks
 from face3d.io.scans import write_ply
@@ -26,7 +26,7 @@ NOSE = {"pronasale": [1, 2]}
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(plots, "png_of", lambda figure: b"")  # Drawing is tested with the statistics.
+    monkeypatch.setattr(saving, "png_of", lambda figure: b"")  # Drawing is tested with the statistics.
 
 
 @pytest.fixture(scope="module")
@@ -206,11 +206,3 @@ def test_all_methods_enter_and_a_folder_supplies_those_that_it_has(tmp_path):
         *((name, tmp_path) for name in face3d.METHODS[1:]),
     ]
     assert "has no model of default, closest_point:" in notes[0]
-
-
-def test_the_page_lists_every_method_and_its_example_runs():
-    page, variables = (SAMPLES.parent / "docs/methods.md").read_text("utf-8"), {}
-    assert [name for name in face3d.METHODS if f"\n| `{name}` |" not in page] == []
-    Path("sample_scans").symlink_to(SAMPLES)
-    exec(page.split("```python\n")[1].split("```")[0], variables)
-    assert variables["score"].own.mean_mm < 10

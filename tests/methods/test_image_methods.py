@@ -8,7 +8,8 @@ from face3d.core.transform import apply
 from face3d.methods.experts.classifiers import Experts, factor_analysers, svm
 from face3d.methods.experts.descriptors import gabor_jets, gradient_histograms, patches, zonal_dct
 from face3d.methods.experts.forests import train_forests, votes
-from face3d.methods.experts.images import Lessons, image_of, lessons_from, lifted
+from face3d.methods.experts.images import image_of, lifted
+from face3d.methods.experts.lessons import Lessons, lessons_from
 from face3d.methods.experts.responses import Response
 from face3d.methods.experts.skin import not_skin
 from face3d.methods.learners.factor_analysers import fit_analysers, log_density

@@ -11,14 +11,14 @@ from face3d.core.transform import apply
 from face3d.methods.relief.arranging import arrange, best_matches, noses_with_eyes
 from face3d.methods.relief.components import PEAK, PIT, scale_space_nodes
 from face3d.methods.relief.experts import fit_experts, log_odds
-from face3d.methods.relief.layout import Layout, columns
+from face3d.methods.relief.layout import Layout
 from face3d.methods.relief.offsets import median_offsets
 from face3d.methods.relief.peaks import Candidates, candidates
 from face3d.methods.relief.surface import Relief
 from face3d.methods.relief.symmetry import to_symmetry_plane
 from face3d.methods.relief.turning import facing
 from face3d.methods.store import code_of, read_model
-from face3d.methods.views import AS_SEEN, Sample, View, as_seen, view_of
+from face3d.methods.views import AS_SEEN, Sample, View, as_seen, columns, view_of
 from face3d.models import method_file
 from face3d.render.height_map import Surface
 from face3d.shape.face_map import filled_map
@@ -164,6 +164,12 @@ def test_an_expert_gives_the_likelihood_ratio_whatever_the_classes_sizes():
     values = np.random.default_rng(0).normal(np.where(labels, 1, -1))[:, None]
     model = fit_experts({"cheilion": (values, labels)})
     assert log_odds(model, "cheilion_l", np.array([[0.0], [1.0]])) == pytest.approx([0, 2], abs=0.2)
+
+
+def test_an_expert_that_never_saw_its_landmark_favours_no_place_it_knows():
+    values = np.random.default_rng(0).normal(size=(200, 1))
+    model = fit_experts({"pogonion": (values, np.zeros(200, bool))})
+    assert np.abs(log_odds(model, "pogonion", values)).max() < 1.5
 
 
 def test_offsets_are_symmetric_and_skip_what_was_not_found():

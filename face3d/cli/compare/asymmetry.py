@@ -25,8 +25,8 @@ def asymmetry(
     """Find each face's plane of symmetry, and map and score what departs from it."""
     from face3d.dense.maps import VERSION, cell
     from face3d.io.sheets import csv_text, write_text
-    from face3d.lab.inputs import run_all
     from face3d.lab.registrations import output_names
+    from face3d.lab.running import run_all
     from face3d.study.settings import Settings
 
     check_folder(output)

@@ -21,18 +21,11 @@ def methods(
         typer.Option("--method", help="Which to run beside the default; else all. Repeat it, or use commas."),
     ] = None,
     output: Output = FOLDER,
-    reference: Annotated[
-        Path | None,
-        typer.Option(
-            "--reference", "-r", help="A landmark file, or a folder of them; else beside the scans."
-        ),
-    ] = None,
+    reference: options.Reference = None,
     manifest: options.Manifest = None,
-    by: Annotated[
-        list[str] | None, typer.Option(help="A manifest column to break down by. May be repeated.")
-    ] = None,
+    by: options.By = None,
     scheme: Annotated[str | None, typer.Option(help="What unnamed points follow, such as ibug68.")] = None,
-    mend_sides: Annotated[bool, typer.Option(help="Exchange the sides of a swapped reference.")] = True,
+    mend_sides: options.MendSides = True,
     every: Annotated[int, typer.Option(min=1, help="Take every so many frames of a recording.")] = 1,
     jobs: options.Jobs = None,
     **settings: Any,

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from face3d.methods.experts.descriptors import Descriptor
-from face3d.methods.experts.images import BOTH, Lessons
+from face3d.methods.experts.images import BOTH
+from face3d.methods.experts.lessons import Lessons
 from face3d.methods.experts.responses import Response, pixels_of, search_boxes
 from face3d.methods.learners.arrays import each, nested, part, stacked
 from face3d.methods.learners.factor_analysers import fit_analysers, log_density

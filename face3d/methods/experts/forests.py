@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from face3d.methods.experts.descriptors import haar_features, haar_layout
-from face3d.methods.experts.images import Lessons
+from face3d.methods.experts.lessons import Lessons
 from face3d.methods.experts.responses import Response, pixels_of, search_boxes
 from face3d.methods.learners.arrays import each, nested, part, stacked
 from face3d.methods.store import Arrays

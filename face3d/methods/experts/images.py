@@ -1,13 +1,11 @@
-"""A view as the two images that local experts read, and the lessons that they learn from."""
+"""A view as the two images that local experts read."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from face3d_fusion import compensate
 
-from face3d.core.names import INDEX, MIRROR_ORDER
 from face3d.methods.store import Arrays
 from face3d.methods.views import ALIGNED, Sample, View
 
@@ -16,15 +14,6 @@ BRIGHTNESS, RELIEF, BOTH = (0,), (1,), (0, 1)
 
 _FORM_PIXELS = 4.0  # what is broader than this is the face's form, and no detail
 _DETAIL_MM = 2.0
-_COLORLESS_SHARE, _DEPTH_CAMERA_SHARE = 0.15, 0.15
-_MOST_REPEATS = 8
-
-
-class Lessons(NamedTuple):
-    """(N, 2, rows, columns) images, with the (N, K, 2) columns and rows of their landmarks."""
-
-    images: np.ndarray
-    shapes: np.ndarray
 
 
 def color_seen(samples: Sequence[Sample]) -> Arrays:
@@ -38,26 +27,8 @@ def has_color(view: View, model: Arrays) -> bool:
 
 
 def image_of(view: View, model: Arrays) -> np.ndarray:
-    """Return the (2, rows, columns) brightness and relief, each against its surroundings; 0 off the face.
-
-    Without colour, the brightness is that of the relief under a lamp at the viewer.
-    """
-    return _image(view.color if has_color(view, model) else None, view.relief.height)
-
-
-def lessons_from(
-    samples: Sequence[Sample], names: Sequence[str], count: int, rng: np.random.Generator
-) -> Lessons:
-    """Draw up to `count` lessons: half mirrored, some without colour, some as from a depth camera."""
-    count = min(count, _MOST_REPEATS * len(samples))
-    images, shapes = np.empty((count, 2, *ALIGNED.shape), np.float32), np.empty((count, len(names), 2))
-    for lesson, number in enumerate(np.resize(rng.permutation(len(samples)), count).tolist()):
-        view, points = samples[number]
-        image = _varied_image(view, rng)
-        if (number + lesson // len(samples)) % 2:
-            image, points = image[..., ::-1], points[MIRROR_ORDER] * (-1, 1, 1)
-        images[lesson], shapes[lesson] = image, ALIGNED.pixels(points[[INDEX[name] for name in names]])
-    return Lessons(images, shapes)
+    """Return the `layers_of` a view, as a model has learnt to read them."""
+    return layers_of(view.color if has_color(view, model) else None, view.relief.height)
 
 
 def lifted(view: View, pixels: np.ndarray) -> np.ndarray:
@@ -85,23 +56,17 @@ def blurred(image: np.ndarray, pixels: float) -> np.ndarray:
     return total / np.where(weight > 1e-3, weight, np.float32(np.nan))
 
 
-def _image(color: np.ndarray | None, height: np.ndarray) -> np.ndarray:
+def layers_of(color: np.ndarray | None, height: np.ndarray) -> np.ndarray:
+    """Return the (2, rows, columns) brightness and relief, each against its surroundings; 0 off the face.
+
+    Without colour, the brightness is that of the `shaded` relief.
+    """
     detail = height - blurred(height, _FORM_PIXELS)
     relief = np.where(np.isfinite(detail), 3 * detail / (np.abs(detail) + _DETAIL_MM), np.float32(0))
-    return np.array([compensate(_shaded(height) if color is None else color)[1], relief], np.float32)
+    return np.array([compensate(shaded(height) if color is None else color)[1], relief], np.float32)
 
 
-def _shaded(height: np.ndarray) -> np.ndarray:
+def shaded(height: np.ndarray) -> np.ndarray:
+    """Return the (rows, columns, 3) grey colour of a range image under a lamp at the viewer."""
     down, right = np.gradient(height, ALIGNED.step_mm)
     return np.dstack([255 / np.sqrt(1 + down * down + right * right)] * 3)
-
-
-def _varied_image(view: View, rng: np.random.Generator) -> np.ndarray:
-    height, color = view.relief.height, None if rng.random() < _COLORLESS_SHARE else view.color
-    if rng.random() < _DEPTH_CAMERA_SHARE:
-        if color is not None:  # Infrared: the lamp is at the lens, and pigment hardly shows.
-            grey = np.sqrt(np.maximum(color[..., 0], 0)) * _shaded(height)[..., 0]
-            color = np.dstack([blurred(grey, rng.uniform(0.6, 1.6))] * 3)
-        noise = rng.standard_normal(height.shape, np.float32) * np.float32(rng.uniform(0, 2.5))
-        height = blurred(height + noise, rng.uniform(1, 2.2))
-    return _image(color, height)

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from face3d.methods.experts.images import Lessons, at_level
+from face3d.methods.experts.images import at_level
+from face3d.methods.experts.lessons import Lessons
 from face3d.methods.store import Arrays
 
 _REACH, _SEARCH = 7, 3  # samples on each side of a point: in its profile, and tried
@@ -30,7 +31,7 @@ def train_profiles(lessons: Lessons, neighbours: np.ndarray, step: float) -> Arr
     return {"mean": mean.astype(np.float16), "whitening": whitening.astype(np.float16)}
 
 
-def best_matches(
+def best_places(
     level: np.ndarray, shape: np.ndarray, neighbours: np.ndarray, step: float, model: Arrays
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the (K, 2) places nearby of least Mahalanobis distance, and their (K,) variances."""
@@ -48,7 +49,7 @@ def best_matches(
 def _axes(shape: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Return the (K, 2, 2) unit normal and tangent of the outline at each point."""
     tangent = shape[neighbours[:, 1]] - shape[neighbours[:, 0]]
-    tangent /= np.linalg.norm(tangent, axis=1, keepdims=True) + 0.05e-9
+    tangent /= np.linalg.norm(tangent, axis=1, keepdims=True) + 1e-9
     return np.stack([tangent[:, ::-1] * (-1, 1), tangent], axis=1)
 
 

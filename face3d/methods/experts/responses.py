@@ -40,13 +40,14 @@ class Response(NamedTuple):
         order = np.resize(np.argsort(-self.log_odds[rows, columns]), count)
         return self.corner + np.c_[columns, rows][order]
 
+    def windows(self, centres: np.ndarray, pixels: float) -> list[np.ndarray]:
+        """Return Gaussians about (..., 2) centres, as (..., columns) and (..., rows) factors above zero."""
+        offsets = (axis - centres[..., k, None] for k, axis in enumerate(self.axes))
+        return [np.exp(-0.5 * (offset / pixels) ** 2) + 1e-100 for offset in offsets]
+
     def near(self, centre: np.ndarray, pixels: float) -> tuple[np.ndarray, float]:
         """Return the (2,) mean place under a Gaussian window, and the variance along each axis about it."""
-        columns, rows = self.axes
-        across, down = (
-            np.exp(-0.5 * ((axis - at) / pixels) ** 2) + 1e-100
-            for axis, at in zip((columns, rows), centre, strict=True)
-        )
+        (columns, rows), (across, down) = self.axes, self.windows(centre, pixels)
         weights = self.probability * across * down[:, None]
         across, down = weights.sum(axis=0) / weights.sum(), weights.sum(axis=1) / weights.sum()
         x, y = across @ columns, down @ rows

@@ -6,7 +6,8 @@ import numpy as np
 from face3d_fusion import Guess
 
 from face3d.methods.experts.classifiers import Experts
-from face3d.methods.experts.images import Lessons, places_of
+from face3d.methods.experts.images import places_of
+from face3d.methods.experts.lessons import Lessons
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.solvers.cascade import Cascade
 from face3d.methods.store import Arrays

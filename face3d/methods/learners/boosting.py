@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from face3d.methods.store import Arrays
+
 
 def fit_boosted(
     features: np.ndarray, labels: np.ndarray, trees: int, leaves: int, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
+) -> Arrays:
     """Fit trees to (N, F) features, in which NaN is a value of its own, and (N,) boolean labels."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -37,7 +39,7 @@ def fit_boosted(
     }
 
 
-def boosted_log_odds(model: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
+def boosted_log_odds(model: Arrays, features: np.ndarray) -> np.ndarray:
     """Return the (N,) log odds of the true class for (N, F) features."""
     nodes = np.tile(model["roots"], (len(features), 1))
     for _ in range(model["depth"]):

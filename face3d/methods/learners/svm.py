@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from face3d.methods.store import Arrays
+
 _COST = 4.0
 
 
-def fit_svm(
-    features: np.ndarray, labels: np.ndarray, rng: np.random.Generator, centres: int = 64
-) -> dict[str, np.ndarray]:
+def fit_svm(features: np.ndarray, labels: np.ndarray, rng: np.random.Generator, centres: int = 64) -> Arrays:
     """Train a reduced SVM, whose RBF kernel rests on a few centres, so that its size is fixed.
 
     Parameters
@@ -47,7 +47,7 @@ def fit_svm(
     return model | {"weights": weights.astype(np.float32), "bias": np.array(bias, np.float32)}
 
 
-def svm_scores(model: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
+def svm_scores(model: Arrays, features: np.ndarray) -> np.ndarray:
     """Return the (N,) decision values of (N, D) features: positive for the true class, 1 on its margin."""
     return (_kernel(model, features) if "centres" in model else features) @ model["weights"] + model["bias"]
 
@@ -62,7 +62,7 @@ def _centres(features: np.ndarray, count: int, rng: np.random.Generator) -> np.n
     return np.resize(centres, (count, features.shape[1])).astype(np.float16)
 
 
-def _kernel(model: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
+def _kernel(model: Arrays, features: np.ndarray) -> np.ndarray:
     centres, features = model["centres"].astype(np.float32), np.asarray(features, np.float32)
     squared = (features**2).sum(axis=1)[:, None] - 2 * features @ centres.T + (centres**2).sum(axis=1)
     return np.exp(-np.maximum(squared, 0) / (2 * model["spread"]))

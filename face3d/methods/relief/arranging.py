@@ -42,9 +42,8 @@ def best_matches(layout: Layout, offered: dict[int, Candidates]) -> tuple[np.nda
     scores = np.sum([one.scores[pick] for one, pick in zip(offered.values(), picks, strict=True)], axis=0)
     for (i, a), (j, b) in combinations(enumerate(offered), 2):
         length, deviation = layout.span(a, b)
-        scores = (
-            scores - ((np.linalg.norm(points[:, i] - points[:, j], axis=1) - length) / deviation) ** 2 / 2
-        )
+        apart = np.linalg.norm(points[:, i] - points[:, j], axis=1)
+        scores = scores - ((apart - length) / deviation) ** 2 / 2
     best = np.argsort(-scores)
     return points[best], scores[best]
 

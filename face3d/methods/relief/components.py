@@ -41,7 +41,7 @@ def scale_space_nodes(relief: Relief) -> list[Nodes]:
 def _nodes(inside: np.ndarray, points: np.ndarray, strength: np.ndarray, mean: np.ndarray) -> Nodes:
     volume = np.zeros((len(_RADII_MM), *inside.shape))
     volume[:, inside] = strength * (strength > _THRESHOLD)
-    labels = split_components(volume)[:, inside]
+    labels = _split_components(volume)[:, inside]
     level, pixel = np.nonzero(labels)
     node, own = np.unique(labels[level, pixel], return_inverse=True)[1], strength[level, pixel]
 
@@ -57,7 +57,7 @@ def _nodes(inside: np.ndarray, points: np.ndarray, strength: np.ndarray, mean: n
     return Nodes(np.transpose([averaged(axis) for axis in points[pixel].T]), np.transpose(attributes))
 
 
-def split_components(volume: np.ndarray) -> np.ndarray:
+def _split_components(volume: np.ndarray) -> np.ndarray:
     """Label the connected parts of a (scales, rows, columns) volume that are not zero, from 1 up.
 
     Features that a coarse scale or a thin ridge joins are parted again: each pixel goes with the summit

@@ -9,12 +9,12 @@ import numpy as np
 from face3d.core.names import INDEX, MIRROR_ORDER
 from face3d.core.transform import apply, compose, scale_of
 from face3d.methods.store import Arrays
-from face3d.methods.views import Sample
+from face3d.methods.views import Sample, columns
 from face3d.models import Models
 from face3d.shape.pose import to_head
 
-#: How far a candidate lies from its landmark, along each axis.
-NOISE_MM = 1.7
+# How far a candidate lies from its landmark, along each axis.
+_NOISE_MM = 1.7
 _FREEDOM = 10.0
 
 
@@ -40,7 +40,7 @@ class Layout:
     def given(self, known: Sequence[int] | np.ndarray, points: np.ndarray) -> Self:
         """Return the layout once the `known` landmarks have been seen at (len(known), 3) points."""
         rows = (3 * np.array(known, int)[:, None] + np.arange(3)).ravel()
-        seen = self.covariance[np.ix_(rows, rows)] + NOISE_MM**2 * np.eye(len(rows))
+        seen = self.covariance[np.ix_(rows, rows)] + _NOISE_MM**2 * np.eye(len(rows))
         gain = np.linalg.solve(seen, self.covariance[rows]).T
         mean = self.mean.ravel() + gain @ (points.ravel() - self.mean.ravel()[rows])
         return type(self)(mean.reshape(-1, 3), self.covariance - gain @ self.covariance[rows])
@@ -56,23 +56,20 @@ class Layout:
         The tails are Student's, since an open mouth or a long nose is less rare than a Gaussian has it.
         """
         tails = (_FREEDOM + 3) * np.log1p(self.misfit(landmark, points) / _FREEDOM)
-        return -(tails + np.linalg.slogdet(self._spread(landmark) / NOISE_MM**2)[1]) / 2
+        return -(tails + np.linalg.slogdet(self._spread(landmark) / _NOISE_MM**2)[1]) / 2
 
     def span(self, a: int, b: int) -> tuple[float, float]:
         """Return the usual distance between candidates for two landmarks, and its standard deviation."""
         gradient, between = np.zeros_like(self.mean), self.mean[a] - self.mean[b]
         length = float(np.linalg.norm(between))
         gradient[a], gradient[b] = between / length, -between / length
-        return length, float(np.sqrt(gradient.ravel() @ self.covariance @ gradient.ravel() + 2 * NOISE_MM**2))
+        return length, float(
+            np.sqrt(gradient.ravel() @ self.covariance @ gradient.ravel() + 2 * _NOISE_MM**2)
+        )
 
     def _spread(self, landmark: int) -> np.ndarray:
         rows = slice(3 * landmark, 3 * landmark + 3)
-        return self.covariance[rows, rows] + NOISE_MM**2 * np.eye(3)
-
-
-def columns(names: Sequence[str]) -> list[int]:
-    """Return where the named landmarks are among the model points."""
-    return [INDEX[name] for name in names]
+        return self.covariance[rows, rows] + _NOISE_MM**2 * np.eye(3)
 
 
 def view_to_head(sample: Sample) -> np.ndarray:
@@ -85,8 +82,12 @@ def view_to_head(sample: Sample) -> np.ndarray:
 def fit_layout(samples: Sequence[Sample], names: Sequence[str]) -> Arrays:
     """Learn the named landmarks' layout from the samples and their mirror images."""
     shapes = np.array([apply(view_to_head(sample), sample.points) for sample in samples])
-    shapes = np.concatenate([shapes, shapes[:, MIRROR_ORDER] * (-1, 1, 1)])[:, columns(names)]
-    covariance = np.cov(shapes.reshape(len(shapes), -1), rowvar=False)
+    return layout_of(np.concatenate([shapes, shapes[:, MIRROR_ORDER] * (-1, 1, 1)])[:, columns(names)])
+
+
+def layout_of(shapes: np.ndarray) -> Arrays:
+    """Learn the layout of (N, K, 3) shapes that lie in one frame."""
+    covariance = np.cov(shapes.reshape(len(shapes), -1), rowvar=False, bias=True)
     # A few faces do not show all the ways in which faces differ.
     covariance += 50 / len(shapes) * np.eye(len(covariance))
     return {"mean": shapes.mean(axis=0).astype(np.float32), "covariance": covariance.astype(np.float32)}

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from face3d.methods.experts.images import Lessons, at_level
+from face3d.methods.experts.images import at_level
+from face3d.methods.experts.lessons import Lessons
 from face3d.methods.learners.arrays import nested, part
 from face3d.methods.learners.ridge import fit_ridge, regressed
 from face3d.methods.solvers.shape_model import shape_of, weights_of

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from face3d.methods.experts.descriptors import Descriptor, Reader
-from face3d.methods.experts.images import Lessons
+from face3d.methods.experts.lessons import Lessons
 from face3d.methods.learners.arrays import each, nested, part, stacked
 from face3d.methods.learners.ridge import fit_ridge, regressed
 from face3d.methods.store import Arrays
 
-_STARTS = 5
+_STARTS, _RIDGE = 5, 0.3
 # A stage fits its own lessons better than new faces; the next must learn to mend the larger error.
 _SHAKE = 0.15
 _SHAPE_PER_PIXEL = 0.03
@@ -24,7 +24,6 @@ class Cascade:
     descriptors: Sequence[Descriptor]
     layers: tuple[int, ...]
     rank: int = 24
-    strength: float = 0.3
 
     def train(self, lessons: Lessons, rng: np.random.Generator) -> Arrays:
         """Learn each stage from where the one before left several starts on each lesson."""
@@ -43,7 +42,7 @@ class Cascade:
                 ]
             )
             steps = (true - shapes).reshape(len(features), -1)
-            stages.append(fit_ridge(features, steps, self.strength, self.rank))
+            stages.append(fit_ridge(features, steps, _RIDGE, self.rank))
             shapes = shapes + regressed(stages[-1], features).reshape(shapes.shape)
         return nested(stages=stacked(stages)) | {"mean": mean.astype(np.float32)}
 

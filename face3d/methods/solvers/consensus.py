@@ -15,11 +15,7 @@ def consensus(responses: Sequence[Response], exemplars: np.ndarray) -> np.ndarra
     """Return the (K, 2) places on which the responses and the best of (N, K, 2) exemplars agree."""
     points = []
     for response, places in zip(responses, _best_exemplars(responses, exemplars).swapaxes(0, 1), strict=True):
-        columns, rows = response.axes
-        across, down = (
-            np.exp(-0.5 * ((axis - at[:, None]) / _EXEMPLAR_PIXELS) ** 2)
-            for axis, at in zip((columns, rows), places.T, strict=True)
-        )
+        across, down = response.windows(places, _EXEMPLAR_PIXELS)
         posterior = np.log((down.T @ across + 1e-30) * response.probability / len(places))
         agreed = Response(posterior.astype(np.float32), response.corner)
         points.append(agreed.near(agreed.peaks(1)[0], _EXEMPLAR_PIXELS)[0])

@@ -42,9 +42,8 @@ def support_set(responses: Sequence[Response], graph: Arrays) -> np.ndarray:
         length, angle = graph["deviations"][:, a, b]
         energy = (((np.abs(ratios) - 1) / length) ** 2 + (np.angle(ratios) / angle) ** 2) / 2
         add(-_ARC_WEIGHT * np.pad(energy, (0, 1), constant_values=_MISSING_ENERGY), a, b)
-    total[
-        sum(choice < _CANDIDATES for choice in np.indices(total.shape, sparse=True)) < _LEAST_SUPPORT
-    ] = -np.inf
+    support = sum(choice < _CANDIDATES for choice in np.indices(total.shape, sparse=True))
+    total[support < _LEAST_SUPPORT] = -np.inf
     best = np.unravel_index(total.argmax(), total.shape)
     return np.array([[*found, (np.nan, np.nan)][choice] for found, choice in zip(peaks, best, strict=True)])
 

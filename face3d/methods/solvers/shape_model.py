@@ -27,9 +27,8 @@ def train_shape_model(shapes: np.ndarray, modes: int = 24) -> Arrays:
 
 
 def shape_of(model: Arrays, weights: np.ndarray) -> np.ndarray:
-    """Return the (..., K, 2) shapes for (..., M) weights of the first modes."""
-    change = weights @ model["modes"][: weights.shape[-1]]
-    return model["mean"] + change.reshape(*weights.shape[:-1], -1, 2)
+    """Return the (..., K, 2) shapes for (..., modes) weights."""
+    return model["mean"] + (weights @ model["modes"]).reshape(*weights.shape[:-1], -1, 2)
 
 
 def weights_of(model: Arrays, shapes: np.ndarray) -> np.ndarray:

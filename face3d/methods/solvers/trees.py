@@ -55,9 +55,8 @@ def _solve(responses: Sequence[Response], tree: Arrays) -> tuple[float, np.ndarr
             )
         )
         # The springs are separable, so the maximum is taken along rows and then along columns.
-        scores[parent] += ((scores[child][:, :, None] - across).max(axis=1)[:, None] - down[..., None]).max(
-            axis=0
-        )
+        by_row = (scores[child][:, :, None] - across).max(axis=1)
+        scores[parent] += (by_row[:, None] - down[..., None]).max(axis=0)
         choices[child] = across, down
     cells = np.zeros((len(responses), 2), int)
     cells[0] = _best_cell(scores[0])

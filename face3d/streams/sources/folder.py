@@ -26,8 +26,8 @@ from face3d.streams.sources.stream import Frames, ImageChoice, Stream, choose_im
 
 _CALIBRATION_FILES = ("camera.json", "intrinsic.json", "intrinsics.json", "camera_intrinsic.json")
 _IMAGE_FOLDERS = {"color": ("color", "colour", "rgb", "image"), "infrared": ("infrared", "ir")}
-_DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
-_IMAGE_SUFFIXES = (*_DEPTH_SUFFIXES, ".jpg", ".jpeg", ".bmp", ".ppm", ".webp")
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
+_IMAGE_SUFFIXES = (*DEPTH_SUFFIXES, ".jpg", ".jpeg", ".bmp", ".ppm", ".webp")
 _NEAREST_MM = 20  # No depth camera sees anything nearer.
 
 
@@ -40,7 +40,7 @@ def read(folder: Path, image: ImageChoice) -> Stream:
     """Open the folder."""
     file = _calibration_file(folder)
     record = read_json(file)
-    depths = files_in_order(folder / "depth", _DEPTH_SUFFIXES)
+    depths = files_in_order(folder / "depth", DEPTH_SUFFIXES)
     if not depths:
         raise InputError(f"{folder / 'depth'}: expected 16-bit PNG or TIFF depth images, but there are none.")
     kind, pictures = _pictures(folder, depths, image)

@@ -30,20 +30,28 @@ def bare(model: HeadModel, person: Person) -> Mesh:
     return Mesh.joined([Mesh(person.vertices, model.triangles, person.colors, person.material)])
 
 
+def mean_to_person(model: HeadModel, person: Person) -> np.ndarray:
+    """Return the (4, 4) affine map that fits what the mean head wears to a person's."""
+    upper = _upper_skin(model)
+    affine = np.linalg.lstsq(np.c_[model.mean[upper], np.ones(len(upper))], person.vertices[upper])[0]
+    return np.vstack([affine.T, [0, 0, 0, 1]])
+
+
+def _upper_skin(model: HeadModel) -> np.ndarray:
+    return np.flatnonzero((model.mean[:, 1] > 0) & (model.material == Material.SKIN))[::20]
+
+
 def dressed(model: HeadModel, props: Props, person: Person, rng: np.random.Generator) -> Mesh:
     """Return a person's head with some of hair, a hat, glasses, a body, and a hand or thing near the face."""
     meshes = [bare(model, person)]
-    upper = np.flatnonzero((model.mean[:, 1] > 0) & (model.material == Material.SKIN))[::20]
-    affine = np.linalg.lstsq(np.c_[model.mean[upper], np.ones(len(upper))], person.vertices[upper])[0]
-    mean_to_person = np.vstack([affine.T, [0, 0, 0, 1]])
-    skin = np.median(person.colors[upper], axis=0)
+    fitting, skin = mean_to_person(model, person), np.median(person.colors[_upper_skin(model)], axis=0)
 
     def add(
         shapes: list[Shape], share: float, pose: np.ndarray, color: np.ndarray, material: Material
     ) -> None:
         if shapes and rng.random() < share:
             shape = shapes[rng.integers(len(shapes))]
-            meshes.append(Mesh.plain(*shape, color, material).moved(mean_to_person @ pose))
+            meshes.append(Mesh.plain(*shape, color, material).moved(fitting @ pose))
 
     def nudge(mm: float) -> np.ndarray:
         return compose(np.eye(3), rng.normal(0, mm, 3))
