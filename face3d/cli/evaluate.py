@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
+from face3d.cli.batch import check_folder
 from face3d.cli.terminal import about, complain, print_table, printable
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def evaluate(
     from face3d.lab import evaluating
     from face3d.lab.evaluation_files import NAMES, check_output
 
+    check_folder(output)
     check_output(output)
     scores = evaluating.evaluate(
         paths,

@@ -38,7 +38,7 @@ def occluded(model: HeadModel, props: Props, person: Person, by: str, rng: np.ra
         return Mesh.joined([head, glasses.moved(mean_to_person(model, person))])
     pose = compose(np.eye(3), _FRINGE_MM) @ mean_to_person(model, person)
     for style in rng.permutation(len(props.hair)):  # Few styles reach the landmarks.
-        hair = Mesh.plain(*props.hair[style], hair_color(rng), Material.HAIR)
+        hair = Mesh.plain(*props.hair[int(style)], hair_color(rng), Material.HAIR)
         scene = Mesh.joined([head, hair.moved(pose)])
         if _covers(scene, person)["hair"] >= _HAIR_COVER:
             break

@@ -79,6 +79,12 @@ def test_a_scans_truth_file_comes_before_other_files_beside_it(tmp_path):
     assert scores.overall.points > 20 and scores.overall.median_mm < 3
 
 
+def test_a_file_in_the_output_folders_place_is_refused_first(tmp_path):
+    written(tmp_path / "taken", "keep")
+    with pytest.raises(InputError, match="expected a folder for the results, but it is a file"):
+        run("evaluate", "absent.ply", "-o", "taken")
+
+
 def test_a_large_error_is_not_taken_for_a_swap(case, tmp_path):
     face = case("a")
     points = {name: face["crista_philtri_l"] for name in ("crista_philtri_r", "crista_philtri_l")}
