@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from face3d.core.cells import Cells, neighbouring_cell, sort_into_cells
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 from face3d.core.scan import Scan
 from face3d.features.curvature import curvature_at
 from face3d.features.spin import spin_images_of_samples
@@ -64,8 +64,8 @@ def describe_peaks(
     seeds = _thinned(samples if seeds is None else seeds, 5.5)
     offsets = protrusion(_thinned(samples, 11.0), seeds, _PROTRUSION_RADIUS_MM)
     reach = np.sqrt(np.einsum("nx,nx->n", offsets, offsets))
-    rated = np.c_[seeds, reach]
-    peaks = _are_peaks(sort_into_cells(rated, _APART_MM), rated) & (reach > _LEAST_PROTRUSION_MM)
+    rated, peaks = np.c_[seeds, reach], reach > _LEAST_PROTRUSION_MM
+    _drop_lesser(sort_into_cells(rated, _APART_MM), rated, peaks)
     tips, reach, axes = seeds[peaks], reach[peaks], offsets[peaks] / reach[peaks, None]
 
     shape = curvature_at(samples, tips, axes, _CURVATURE_RADIUS_MM)
@@ -87,22 +87,16 @@ def _thinned(points: np.ndarray, spacing: float) -> np.ndarray:
     return resample(Scan(points), spacing) if len(points) else points
 
 
-@kernel
-def _are_peaks(cells: Cells, points: np.ndarray) -> np.ndarray:
-    """Tell which (N, 4) points have the largest fourth value among their neighbours."""
+@loop
+def _drop_lesser(cells: Cells, points: np.ndarray, peaks: np.ndarray) -> None:
+    """Clear the flag of each of (N, 4) points that has a neighbour with a larger fourth value."""
     table, starts, ordered, radius = cells
-    peaks = np.ones(len(points), np.bool_)
     for m in range(len(points)):
         x, y, z = points[m, 0], points[m, 1], points[m, 2]
-        for step in range(27):
-            cell = neighbouring_cell(
-                table, x / radius, y / radius, z / radius, (step + 13) % 27
-            )  # its own first
-            for n in range(starts[cell], starts[cell + 1] if cell >= 0 else 0):
-                near = (ordered[n, 0] - x) ** 2 + (ordered[n, 1] - y) ** 2 + (
-                    ordered[n, 2] - z
-                ) ** 2 < radius**2
-                peaks[m] &= not (near and ordered[n, 3] > points[m, 3])
+        for step in range(13, 13 + 27):  # its own cell first
             if not peaks[m]:
                 break
-    return peaks
+            cell = neighbouring_cell(table, x / radius, y / radius, z / radius, step % 27)
+            for n in range(starts[cell], starts[cell + 1] if cell >= 0 else 0):
+                u, v, w = ordered[n, 0] - x, ordered[n, 1] - y, ordered[n, 2] - z
+                peaks[m] &= not (u * u + v * v + w * w < radius * radius and ordered[n, 3] > points[m, 3])

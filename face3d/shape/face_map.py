@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from face3d.core.jit import kernel
+from face3d.core.jit import loop
 from face3d.preprocess.range_images import smoothed, with_holes_filled, without_spikes
 from face3d.render.height_map import Surface, height_map, sample
 from face3d.render.window import FINE, Window
@@ -44,7 +44,9 @@ class FaceMap:
     @property
     def channels(self) -> np.ndarray:
         """The (5, rows, columns) network input: presence, height, the normal's x and y, and bending."""
-        return _channels(self.height, self.measured, self.window.step_mm)
+        channels = np.zeros((5, *self.height.shape), np.float32)
+        _fill_channels(self.height, self.measured, self.window.step_mm, channels)
+        return channels
 
 
 def face_map(surface: Surface, scan_to_head: np.ndarray, window: Window = FINE) -> FaceMap:
@@ -72,9 +74,8 @@ def rough_map(surface: Surface, scan_to_head: np.ndarray, window: Window) -> Fac
     return FaceMap(window, height, np.isfinite(height))
 
 
-@kernel
-def _channels(height: np.ndarray, measured: np.ndarray, step: float) -> np.ndarray:
-    channels = np.zeros((5, height.shape[0], height.shape[1]), np.float32)
+@loop
+def _fill_channels(height: np.ndarray, measured: np.ndarray, step: float, channels: np.ndarray) -> None:
     for row in range(1, height.shape[0] - 1):
         for column in range(1, height.shape[1] - 1):
             z = height[row, column]
@@ -93,4 +94,3 @@ def _channels(height: np.ndarray, measured: np.ndarray, step: float) -> np.ndarr
             channels[1, row, column] = (z + 40) / 30
             channels[2, row, column], channels[3, row, column] = 2 * x * scale, 2 * y * scale
             channels[4, row, column] = 2 * bend / (abs(bend) + 0.6)
-    return channels

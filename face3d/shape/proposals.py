@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from face3d.align.search import rough_poses
+from face3d.core.cells import within
 from face3d.core.frame import Frame
 from face3d.core.transform import apply, compose, scale_of
 from face3d.detect.heads import head_candidates
@@ -73,8 +74,7 @@ def poses_at_nose(
     samples: np.ndarray, tip: np.ndarray, axis: np.ndarray, models: Models
 ) -> tuple[Surface, np.ndarray]:
     """Return the surface around a nose candidate among (N, 3) samples, and the poses that ICP finds there."""
-    near = samples[np.abs(samples[:, 0] - tip[0]) < _SURROUNDINGS_MM]
-    near = near[np.linalg.norm(near - tip, axis=1) < _SURROUNDINGS_MM]
+    near = within(samples, tip, _SURROUNDINGS_MM)[0]
     return sampled_surface(near), rough_poses(near, tip, axis, models)
 
 
