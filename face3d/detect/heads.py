@@ -93,11 +93,10 @@ def _relief(frame: Frame, spots: Spots, offsets: np.ndarray) -> np.ndarray:
 
 def _best_apart(points: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     order = np.argsort(-log_odds)[: 8 * _MOST_CANDIDATES]
-    offsets, free, best = points[order] - points[order, None], np.ones(len(order), bool), []
-    near = np.einsum("abx,abx->ab", offsets, offsets) < _APART_MM**2
+    points, free, best = points[order], np.ones(len(order), bool), []
     while free.any() and len(best) < _MOST_CANDIDATES:
         best.append(int(np.argmax(free)))
-        free &= ~near[best[-1]]
+        free &= np.square(points - points[best[-1]]) @ np.ones(3) > _APART_MM**2
     return order[best]
 
 

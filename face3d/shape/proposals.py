@@ -19,7 +19,7 @@ from face3d.render.height_map import Surface
 from face3d.render.window import COARSE
 from face3d.shape.expert import Reading, locate
 
-_HOPELESS_LOG_ODDS = -5.0
+_HOPELESS_LOG_ODDS, _CERTAIN_LOG_ODDS = -5.0, 7.0
 _SURROUNDINGS_MM = 170.0
 # Balls that hold an average face and its skull, with ears: no other nose lies inside them.
 _OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.array([85.0, 112.0])
@@ -80,7 +80,12 @@ def poses_at_nose(
 
 def likeliest(surface: Surface, poses: np.ndarray, models: Models) -> Reading:
     """Return the locator's reading at that one of the (P, 4, 4) poses which looks most like a face."""
-    return max((locate(surface, pose, models) for pose in poses), key=lambda reading: reading.log_odds)
+    readings = []
+    for pose in poses:
+        readings.append(locate(surface, pose, models))
+        if readings[-1].log_odds > _CERTAIN_LOG_ODDS:
+            break
+    return max(readings, key=lambda reading: reading.log_odds)
 
 
 def _worth_a_look(
