@@ -25,7 +25,14 @@ from face3d.methods import checked_method
 from face3d.models import Models, load_models, method_file
 from face3d.preprocess.subjects import ScanSubject
 from face3d.render.window import FINE
-from face3d.shape.evidence import Evidence, combine, detector_guess, face_colors, texture_guess
+from face3d.shape.evidence import (
+    Evidence,
+    combine,
+    detector_guess,
+    face_colors,
+    seems_infrared,
+    texture_guess,
+)
 from face3d.shape.finding import Found, find_faces
 from face3d.shape.frames import find_in_frame
 from face3d.shape.placing import place
@@ -224,7 +231,9 @@ def gather_evidence(
     except InputError as error:
         image = None
         notes.append(f"{error} The points rest on shape alone.")
-    from_image = None if image is None else texture_guess(image, reading, models)
+    from_image = None
+    if image is not None:
+        from_image = texture_guess(image, reading, models, seems_infrared(image, found.surface, photo))
     evidence = combine(reading, from_image, detector_guess(detections, reading) if detections else None)
     if image is not None and from_image is None:
         notes.append("The colour does not show the face, so it was not used.")

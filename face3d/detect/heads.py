@@ -93,7 +93,8 @@ def _relief(frame: Frame, spots: Spots, offsets: np.ndarray) -> np.ndarray:
 
 def _best_apart(points: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     order = np.argsort(-log_odds)[: 8 * _MOST_CANDIDATES]
-    points, free, best = points[order], np.ones(len(order), bool), []
+    points, free = points[order], np.ones(len(order), bool)
+    best: list[int] = []
     while free.any() and len(best) < _MOST_CANDIDATES:
         best.append(int(np.argmax(free)))
         free &= np.square(points - points[best[-1]]) @ np.ones(3) > _APART_MM**2

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 from face3d_fusion import Guess, reconcile
 
-from face3d.core.names import ANATOMICAL, MIRROR_ORDER, MODEL_POINTS
+from face3d.core.names import ANATOMICAL, MODEL_POINTS
 from face3d.methods.experts.classifiers import Experts, factor_analysers
 from face3d.methods.experts.descriptors import gabor_jets, gradient_histograms
 from face3d.methods.experts.images import BOTH, BRIGHTNESS, RELIEF, color_seen, has_color, image_of
@@ -23,6 +23,7 @@ from face3d.methods.learners.arrays import nested, part
 from face3d.methods.solvers.cascade import Cascade
 from face3d.methods.store import Arrays
 from face3d.methods.views import Sample, View
+from face3d.shape.evidence import with_mirrored
 from face3d.shape.point_model import fit_points
 
 NAMES = ANATOMICAL
@@ -72,11 +73,7 @@ def _trained(source: Source, samples: Sequence[Sample], rng: np.random.Generator
 
 def _both_ways(source: Source, image: np.ndarray, model: Arrays) -> Guess:
     """Average the guesses on an image and on its mirror image."""
-    direct, mirrored = source.guess(image, model), source.guess(image[..., ::-1].copy(), model)
-    order = MIRROR_ORDER[: len(NAMES)]
-    return Guess(
-        (direct.xy + mirrored.xy[order] * (-1, 1)) / 2, (direct.variance + mirrored.variance[order]) / 2
-    )
+    return with_mirrored(source.guess(image, model), source.guess(image[..., ::-1].copy(), model))
 
 
 def _fused(first: Guess, second: Guess) -> Guess:

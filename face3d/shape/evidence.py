@@ -66,14 +66,29 @@ def face_colors(surface: Surface, reading: Reading, photo: Photo | None) -> np.n
     return project_photo(photo, surface, reading.scan_to_head, reading.seen.height_on(COLOR))
 
 
-def texture_guess(image: np.ndarray, reading: Reading, models: Models) -> Guess | None:
+def seems_infrared(image: np.ndarray, surface: Surface, photo: Photo | None) -> bool:
+    """Tell whether a colour map is grey and was taken from where the depth was."""
+    same_eye = surface.seen_from_origin and photo is not None and not photo.scan_to_camera[:3, 3].any()
+    return same_eye and np.array_equal(image[..., 0], image[..., 1], equal_nan=True)
+
+
+def texture_guess(
+    image: np.ndarray, reading: Reading, models: Models, infrared: bool = False
+) -> Guess | None:
     """Read a colour map made at the reading's pose, and its mirror image; None if it shows no face."""
     direct, mirrored = (read_texture(view, models.network("texture")) for view in (image, image[:, ::-1]))
     if not (direct and mirrored):
         return None
-    xy = (direct.xy + mirrored.xy[MIRROR_ORDER] * (-1, 1)) / 2
-    variance = (direct.variance + mirrored.variance[MIRROR_ORDER]) / 2 + _UNSEEN_IN_COLOR_MM**2
-    return reconcile(Guess(xy, variance), shape_guess(reading))
+    xy, variance = with_mirrored(direct, mirrored)
+    return reconcile(Guess(xy, variance + _UNSEEN_IN_COLOR_MM**2), shape_guess(reading), infrared)
+
+
+def with_mirrored(direct: Guess, mirrored: Guess) -> Guess:
+    """Average the guesses of the first K model points on an image and on its mirror image."""
+    order = MIRROR_ORDER[: len(direct.xy)]
+    return Guess(
+        (direct.xy + mirrored.xy[order] * (-1, 1)) / 2, (direct.variance + mirrored.variance[order]) / 2
+    )
 
 
 def detector_guess(detections: Detections, reading: Reading) -> Guess:

@@ -25,6 +25,8 @@ from face3d.streams.rigid import moved_rigidly
 
 # A face that only moves is followed by ICP. The locator and the experts still look at every so many frames.
 _FRAMES_BETWEEN_LOOKS, _FRAMES_BETWEEN_STUDIES = 3, 6
+# Once the experts have seen a face this often, each further study adds little, and they come half as often.
+_WELL_STUDIED = 4
 _RIGID_SPACING_MM = 6.0
 _SURE_LOG_ODDS, _LOST_LOG_ODDS, _HOPELESS_LOG_ODDS = 2.0, -1.5, -6.0
 _SKULL = np.flatnonzero(POSE_WEIGHTS > 0.5)
@@ -103,7 +105,8 @@ class Track:
     def _take_in(self, rough: Reading, frame: Frame, time_s: float) -> bool:
         """Update pose and shape from the locator, and from the experts in their turn or if it is unsure."""
         seconds, found = time_s - self._shape_time_s, None
-        if self._since_study >= _FRAMES_BETWEEN_STUDIES or rough.log_odds < _SURE_LOG_ODDS:
+        interval = _FRAMES_BETWEEN_STUDIES * (1 if self._studies < _WELL_STUDIED else 2)
+        if self._since_study >= interval or rough.log_odds < _SURE_LOG_ODDS:
             surface = FrameSubject(frame).surface(rough.aligned, 1.25)
             fine = surface and read_shape(surface, rough.aligned, self._models)
             if not surface or not fine or (probability := confidence(rough, fine, self._models)) < 0.2:

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 
-from face3d.core.errors import InputError
 from face3d.core.extras import require
 from face3d.core.landmarks import RADIUS95_PER_SIGMA
 from face3d.models import forget_models
@@ -25,9 +24,10 @@ from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.textures import texture_examples
 from face3d.training.examples.verdicts import verdict_examples
 from face3d.training.methods import train_published
+from face3d.training.outputs import check_effort
 from face3d.training.workshop import Workshop, load_examples
 
-_PEOPLE = 16000
+_PEOPLE = 20000
 _HALVES = (slice(0, None, 2), slice(1, None, 2))
 _LOCATOR_KEYS = ("coarse", "coarse_points", "coarse_size", "not_face")
 
@@ -45,10 +45,9 @@ def train(
         The folder for the models, to be passed as `model=`. Its `work` folder can be deleted afterwards.
     seed : int
     effort : float
-        Scales the number of examples and of steps; 1 gives the shipped models.
+        Scales the number of examples and of steps; 1 is about the work behind the shipped models.
     """
-    if not 0 < effort < np.inf or seed < 0:
-        raise InputError(f"Expected a positive effort and a seed of 0 or more, received {effort} and {seed}.")
+    check_effort(effort, seed)
     check_folder(Path(data))
     for module in ("torch", "onnx", "sklearn"):
         require(module, "train")
@@ -88,7 +87,7 @@ def _shape_expert(shop: Workshop) -> None:
 
     examples = load_examples(shop.chunks("faces", face_examples, _PEOPLE), "fine", "fine_points", "fine_size")
     network = new_network(shop.seed, FINE, 5, (16, 48, 64, 96), shop.data().model.mean_landmarks, 10)
-    fit(network, partial(shape_batch, examples), shop.amount(18000), shop.seed, shop.work / "shape.pt")
+    fit(network, partial(shape_batch, examples), shop.amount(36000), shop.seed, shop.work / "shape.pt")
     export(network, (5, *FINE.shape), shop.output / "shape.onnx")
 
 
@@ -97,9 +96,9 @@ def _search_and_texture(shop: Workshop) -> None:
     shop.save(shop.output / "average.npz", lambda: average_face(model))
     shop.save(shop.output / "points.npz", lambda: point_model(model, shop.rng("points"), shop.amount(1500)))
     shop.save(shop.output / "head.npz", lambda: reduced_model(model, shop.rng("head")).packed())
-    peaks = load_examples(shop.chunks("noses", nose_examples, 4000), "peak", "is_nose")
+    peaks = load_examples(shop.chunks("noses", nose_examples, 7000), "peak", "is_nose")
     shop.save(
-        shop.output / "nose.npz", lambda: fit_perceptron(peaks["peak"], peaks["is_nose"], (96, 32), 12, 0.02)
+        shop.output / "nose.npz", lambda: fit_perceptron(peaks["peak"], peaks["is_nose"], (128, 48), 18, 0.02)
     )
     _spotters(shop)
     _locator(shop)
@@ -126,7 +125,7 @@ def _locator(shop: Workshop) -> None:
 
     files = shop.chunks("faces", face_examples, _PEOPLE)
     network = new_network(shop.seed, COARSE, 5, (16, 32, 48, 64), shop.data().model.mean_landmarks, 22)
-    for name, scenes, steps, hard in (("first-locator", 1500, 3000, False), ("locator", 3000, 9000, True)):
+    for name, scenes, steps, hard in (("first-locator", 1500, 3000, False), ("locator", 5000, 16000, True)):
         files += shop.chunks(name, partial(pose_examples, models=shop.models, hard=hard), scenes)
         examples = load_examples(files, *_LOCATOR_KEYS)
         fit(

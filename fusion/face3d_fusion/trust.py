@@ -7,6 +7,8 @@ from face3d_fusion.expert import Guess
 # Colour that is out of register lies about this far from the depth, and one image in ten is taken to be.
 _SLIP_MM = 5.0
 _SLIPPED_ODDS = 0.1
+# A depth sensor's own infrared cannot slip, but a grey copy of a colour image can pass for it.
+_SLIPPED_INFRARED_ODDS = 0.001
 # The share of an expert's variance that all its points have in common. It is 0.15 in simulation, but real
 # sensors bend the whole surface, and sound colour must not be taken for slipped colour.
 _COMMON = 0.8
@@ -15,16 +17,17 @@ _ORDINARY_FACE = 2.0
 _ORDINARY_POINT = 6.0
 
 
-def reconcile(texture: Guess, shape: Guess) -> Guess:
+def reconcile(texture: Guess, shape: Guess, infrared: bool = False) -> Guess:
     """Return the texture's guess, moved back if it has slipped, and doubted if it shows another face.
 
-    Both guesses are of the same K points.
+    Both guesses are of the same K points. `infrared` says that the image seems to be the depth sensor's own.
     """
     offsets, variance = texture.xy - shape.xy, texture.variance + shape.variance
     weights = 1 / variance**2 / np.sum(1 / variance**2)
     slip = weights @ offsets
     chance = _COMMON * float(weights @ variance)
-    log_odds = np.log(_SLIPPED_ODDS * chance / _SLIP_MM**2) + slip @ slip / 2 * (
+    odds = _SLIPPED_INFRARED_ODDS if infrared else _SLIPPED_ODDS
+    log_odds = np.log(odds * chance / _SLIP_MM**2) + slip @ slip / 2 * (
         1 / chance - 1 / (chance + _SLIP_MM**2)
     )
     slipped = 0.5 + 0.5 * np.tanh(log_odds / 2)

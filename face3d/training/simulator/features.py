@@ -11,7 +11,9 @@ def with_own_features(vertices: np.ndarray, landmarks: np.ndarray, rng: np.rando
     """Vary the eyes, nose and mouth of an adult-sized head with these (K, 3) landmarks."""
     front = np.flatnonzero((vertices[:, 2] > -85) & (np.abs(vertices[:, 1]) < 110))
     near, at = vertices[front], dict(zip(INDEX, landmarks, strict=True))
-    shift = sum(change(near, at, rng) for change in (_lids, _orbits, _nose_tip, _lips, _mouth_corners))
+    shift = np.sum(
+        [change(near, at, rng) for change in (_lids, _orbits, _nose_tip, _lips, _mouth_corners)], 0
+    )
     shift[:, 2] += rng.uniform(0, 0.7) * sum(bell(near, hair, (7, 3.5, 9)) for hair in landmarks[BROWS])
     vertices[front] = near + shift
     return vertices
