@@ -1,9 +1,11 @@
 """Batches for the texture expert: stored colours, lit and photographed anew each time."""
 
+import cv2
 import numpy as np
 from face3d_fusion import compensate
 
 from face3d.core.names import INDEX, MIRROR_ORDER
+from face3d.core.schemes import IBUG68
 from face3d.render.color_map import look_up
 from face3d.render.window import COLOR
 from face3d.training.batches import NO_POINTS
@@ -12,6 +14,9 @@ from face3d.training.fitting import Batch
 from face3d.training.simulator import lighting
 from face3d.training.simulator.faults import smooth_noise
 
+# The outer and the inner outline.
+_LIPS = [[INDEX[name] for name in line] for line in (IBUG68[48:60], IBUG68[60:])]
+
 
 def texture_batch(examples: Examples, rng: np.random.Generator, size: int = 32) -> Batch:
     """Draw lit and photographed colour maps for the texture expert; the last two show no face."""
@@ -19,6 +24,7 @@ def texture_batch(examples: Examples, rng: np.random.Generator, size: int = 32) 
     for number, i in enumerate(rng.integers(len(examples["albedo"]), size=size)):
         albedo, height = (examples[key][i].astype(np.float32) for key in ("albedo", "height"))
         albedo, height, xy = _with_other_lips(albedo, height, examples["points"][i], rng)
+        albedo = _with_redder_lips(albedo, xy, rng) if rng.random() < 0.6 else albedo
         if rng.random() < 0.5:
             albedo, height, xy = albedo[:, ::-1], height[:, ::-1], xy[MIRROR_ORDER] * (-1, 1)
         if number >= size - 2:
@@ -46,6 +52,18 @@ def _with_other_lips(
     for _ in range(8):
         moved[:, 1] += 0.7 * (xy[:, 1] - shift(moved) - moved[:, 1])
     return look_up(albedo, source), look_up(height, source) if rng.random() < 0.5 else height, moved
+
+
+def _with_redder_lips(albedo: np.ndarray, xy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Tint the lips up to their border. The portraits' are pale, and are told by the shadow below them."""
+    fine, mask = COLOR.finer(4), np.zeros(COLOR.finer(4).shape, np.uint8)
+    cv2.fillPoly(
+        mask, [np.round(16 * fine.pixels(xy[line])).astype(np.int32) for line in _LIPS], 255, shift=4
+    )
+    cover = cv2.resize(mask, COLOR.shape[::-1], interpolation=cv2.INTER_AREA) / np.float32(255)
+    cover = cv2.GaussianBlur(cover, (0, 0), rng.uniform(0.2, 0.7))
+    loss = rng.uniform(0.08, 0.4) * np.array([rng.uniform(0, 0.55), 1, rng.uniform(0.6, 1)])
+    return albedo * (1 - cover[..., None] * loss.astype(np.float32))
 
 
 def _as_seen(albedo: np.ndarray, height: np.ndarray, rng: np.random.Generator) -> np.ndarray:
