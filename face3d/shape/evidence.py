@@ -14,6 +14,7 @@ from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface, sample
 from face3d.render.projection import project_photo
 from face3d.render.window import COLOR
+from face3d.shape.clefts import cleft_doubt_mm
 from face3d.shape.expert import Reading
 
 # The shape expert's errors are mean distances in three dimensions, and mostly lie along the surface.
@@ -80,7 +81,8 @@ def texture_guess(
     if not (direct and mirrored):
         return None
     xy, variance = with_mirrored(direct, mirrored)
-    return reconcile(Guess(xy, variance + _UNSEEN_IN_COLOR_MM**2), shape_guess(reading), infrared)
+    variance += _UNSEEN_IN_COLOR_MM**2 + cleft_doubt_mm(reading) ** 2
+    return reconcile(Guess(xy, variance), shape_guess(reading), infrared)
 
 
 def with_mirrored(direct: Guess, mirrored: Guess) -> Guess:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,6 +121,19 @@ def test_slipped_colour_is_moved_back_and_doubted():
     slipped = reconcile(Guess(shape.xy + np.array([4, 3]), shape.variance), shape)
     assert np.allclose(slipped.xy, shape.xy, atol=0.01)
     assert (slipped.variance > 5 * reconcile(shape, shape).variance).all()
+
+
+def test_a_slightly_slipped_image_is_believed_if_it_is_the_sensors_own():
+    shape = Guess(np.random.default_rng(0).normal(0, 30, (20, 2)), np.full(20, 1.0))
+    image = Guess(shape.xy + np.array([4.5, 0]), shape.variance)
+    assert np.abs(reconcile(image, shape).xy - shape.xy).max() < 2.5
+    assert np.abs(reconcile(image, shape, infrared=True).xy - image.xy).max() < 0.5
+
+
+def test_colour_has_no_say_at_the_edge_of_a_cleft(sample_face):
+    cleft = face3d.landmark(Path(__file__).parents[2] / "sample_scans/cleft.ply")
+    assert cleft.evidence["crista_philtri_l"].texture < 0.15 < 0.4 < cleft.evidence["exocanthion_l"].texture
+    assert sample_face.evidence["crista_philtri_l"].texture > 0.4
 
 
 def test_68_points_come_as_an_array_and_useless_ones_are_reported(sample_scan, shape_only, scan_to_camera):
