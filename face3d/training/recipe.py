@@ -145,7 +145,7 @@ def _texture_expert(shop: Workshop) -> None:
 
     examples = load_examples(shop.chunks("textures", texture_examples, 9000), "albedo", "height", "points")
     network = new_network(shop.seed, COLOR, 4, (16, 32, 48, 64), shop.data().model.mean_landmarks[:, :2], 12)
-    fit(network, partial(texture_batch, examples), shop.amount(7000), shop.seed, shop.work / "texture.pt")
+    fit(network, partial(texture_batch, examples), shop.amount(12000), shop.seed, shop.work / "texture.pt")
     export(network, (4, *COLOR.shape), shop.output / "texture.onnx")
 
 
