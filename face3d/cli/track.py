@@ -71,6 +71,8 @@ def track(
         for note in stream.notes:
             complain(note)
         with suppress(KeyboardInterrupt):
+            if stream.live:
+                tracker.warm_up()
             _run(stream, tracker, outputs, frames, stop)
     if stop.is_set():
         complain("Stopped on request.")

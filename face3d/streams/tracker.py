@@ -4,13 +4,15 @@ from os import PathLike
 
 import numpy as np
 
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, checked_type
 from face3d.core.frame import Frame
 from face3d.face import Face
 from face3d.models import load_models
-from face3d.shape.finding import Found
+from face3d.preprocess.subjects import FrameSubject
+from face3d.shape.finding import Found, find_faces
 from face3d.shape.frames import find_in_frame, spot_faces
 from face3d.shape.proposals import is_taken
+from face3d.streams.rehearsal import rehearsal_frames
 from face3d.streams.track import Track
 
 _USUAL_INTERVAL_S = 1 / 30
@@ -20,6 +22,7 @@ _FRAMES_BETWEEN_SEARCHES = 30
 _SEARCHES_AFTER_A_LOSS_S = 1.5
 _REMEMBERED_S = 5.0
 _SAME_PERSON_MM = 3.5
+_REHEARSED_FRAMES = 10  # enough for each step of a track to have its turn
 
 
 class Tracker:
@@ -34,12 +37,24 @@ class Tracker:
     """
 
     def __init__(self, texture: bool = True, model: str | PathLike[str] | None = None) -> None:
+        checked_type(texture, int | np.bool_, "texture", "True or False")
         self._texture, self._models = texture, load_models(model)
         self._followed: list[Track] = []
         self._lost: list[Track] = []
         self._clock = 0.0
         self._last_stamp: float | None = None
         self._since_search = self._empty_searches = self._next_id = 0
+
+    def warm_up(self) -> None:
+        """Load the models and compile the loops now, so that no frame has to wait for them.
+
+        This takes some seconds after installing, and a moment on later runs. Faces and ids are not affected.
+        """
+        for frame in rehearsal_frames(self._models):
+            find_faces(FrameSubject(frame), 1.0, self._models)
+            stand_in = Tracker(self._texture, self._models.folder)
+            for _ in range(_REHEARSED_FRAMES):
+                stand_in.update(frame)
 
     def update(self, frame: Frame) -> list[Face]:
         """Return the faces in the next frame, by rising id, in millimetres in the camera's coordinates.

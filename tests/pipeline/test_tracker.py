@@ -1,4 +1,7 @@
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,3 +146,29 @@ def test_a_doll_is_a_wrong_unit_only_until_a_person_has_been_seen(simulator, pla
         0,
         0,
     ]
+
+
+def test_after_warming_up_nothing_is_compiled_or_loaded():
+    code = """
+import dataclasses, sys, numpy as np, face3d
+from face3d.core.kernel_cache import CachedKernel
+tracker = face3d.Tracker()
+tracker.warm_up()
+CachedKernel.compile = lambda kernel, types: sys.exit(f"{kernel.__name__} was compiled for {types}")
+np.load = sys.modules["onnxruntime"].InferenceSession = None
+frames = list(face3d.open_stream(sys.argv[1]))
+rows, columns = np.indices(frames[0].depth_mm.shape)
+away = dataclasses.replace(frames[0], depth_mm=700 + 20 * np.sin(rows / 8) * np.sin(columns / 8))
+for kind in (np.uint16, np.float32):
+    for frame in [*frames[:10], away, *frames[10:]]:
+        faces = tracker.update(dataclasses.replace(frame, depth_mm=frame.depth_mm.astype(kind)))
+        print(*[face.id for face in faces] or "-", end="")
+"""
+    recording = Path(__file__).parents[2] / "sample_scans/recording"
+    done = subprocess.run([sys.executable, "-c", code, recording], capture_output=True, text=True)
+    assert done.stdout == 2 * "0000000000-0000000000", done.stderr
+
+
+def test_a_camera_given_to_the_tracker_is_refused():
+    with pytest.raises(face3d.InputError, match="True or False for texture, received Camera"):
+        face3d.Tracker(face3d.Camera(365, 365, 110, 90))

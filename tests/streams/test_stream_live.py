@@ -23,7 +23,7 @@ def test_a_slow_reader_gets_the_newest_frame():
 
     with face3d.LiveStream(camera()) as stream:
         assert all_sent.wait(30)
-        assert list(stream) == [sent[4]]
+        assert [frame.time_s for frame in stream] == [sent[4].time_s]
     assert (stream.live, stream.delivered, stream.dropped) == (True, 1, 4)
 
 
@@ -38,11 +38,30 @@ def test_a_quick_reader_misses_nothing_and_the_cameras_own_error_reaches_it():
 
     with face3d.LiveStream(camera()) as stream:
         for frame in sent:
-            assert next(stream) is frame
+            assert next(stream).time_s == frame.time_s
             taken.release()
         with pytest.raises(RuntimeError, match="overheated"):
             next(stream)
     assert stream.dropped == 0
+
+
+def test_a_camera_may_reuse_its_arrays():
+    (sent,), (kept,), overwritten = frames(1), frames(1), threading.Event()
+
+    def camera():
+        yield sent
+        sent.depth_mm[:] = sent.color[:] = 0
+        overwritten.set()
+
+    with face3d.LiveStream(camera()) as stream:
+        assert overwritten.wait(30)
+        frame = next(stream)
+    assert np.array_equal(frame.depth_mm, kept.depth_mm) and np.array_equal(frame.color, kept.color)
+
+
+def test_a_cameras_number_is_refused_with_an_example():
+    with pytest.raises(face3d.InputError, match='such as "realsense:0" for source, received int'):
+        face3d.open_stream(0)
 
 
 def test_a_silent_camera_breaks_the_stream():
@@ -76,7 +95,8 @@ def test_the_camera_is_released(end):
 
 
 @pytest.mark.parametrize(
-    ("items", "message"), [([], "there are none"), ([np.ones((4, 4))], "received ndarray")]
+    ("items", "message"),
+    [([], "there are none"), ([np.ones((4, 4))], "received ndarray"), (frames, "called generator")],
 )
 def test_a_camera_without_frames_is_refused(items, message):
     with pytest.raises(face3d.InputError, match=message):

@@ -38,7 +38,7 @@ def face_at(x, person):
 @pytest.fixture
 def script(monkeypatch):
     """A tracker that finds 1, 0, 2, 1, 1 … faces, and first does what `before` holds for that frame."""
-    script = SimpleNamespace(before={}, number=0, options=None)
+    script = SimpleNamespace(before={}, number=0, options=None, warmed_at=[])
 
     def update(frame):
         number, script.number = script.number, script.number + 1
@@ -47,7 +47,7 @@ def script(monkeypatch):
 
     def tracker(**options):
         script.options, script.number = options, 0
-        return SimpleNamespace(update=update)
+        return SimpleNamespace(update=update, warm_up=lambda: script.warmed_at.append(script.number))
 
     monkeypatch.setitem(sys.modules, "face3d.streams.tracker", SimpleNamespace(Tracker=tracker))
     return script
@@ -184,6 +184,7 @@ def test_ctrl_c_is_the_normal_end_of_a_live_camera(track, script, monkeypatch):
     status, _, err = track("any", "-o", "out.jsonl")
     assert (status, len(lines_of("out.jsonl"))) == (0, 3)
     assert "A note." in err and "stale frame" in err
+    assert script.warmed_at == [0]
 
 
 def test_a_terminal_shows_progress(track, monkeypatch):

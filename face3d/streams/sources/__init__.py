@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, checked_type
 from face3d.streams.sources import (
     azure_live,
     azure_mkv,
@@ -49,6 +49,7 @@ def open_stream(source: str | os.PathLike[str], *, image: ImageChoice = "auto") 
         An iterator of `Frame`, with depth in millimetres. If the recording is cut short or the camera is
         unplugged, it raises `StreamError` after the last sound frame.
     """
+    checked_type(source, str | os.PathLike, "source", 'a path or a camera such as "realsense:0"')
     path = Path(source)
     if path.exists():
         return _open_recording(path, image)

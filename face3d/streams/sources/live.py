@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, checked_type
 from face3d.core.frame import Frame
 from face3d.streams.sources.stream import Frames, Stream
 
@@ -30,8 +31,8 @@ class LiveStream(Stream):
     Parameters
     ----------
     frames : iterable of Frame
-        Yields frames as the camera takes them, in arrays that the driver does not reuse. It runs on another
-        thread. A generator is closed with the stream, so that its `finally` can release the camera.
+        Yields frames as the camera takes them. It runs on another thread, and may reuse its arrays. A
+        generator is closed with the stream, so that its `finally` can release the camera.
     name : str
     notes : sequence of str
     timeout_s : float
@@ -47,6 +48,7 @@ class LiveStream(Stream):
         notes: Sequence[str] = (),
         timeout_s: float = SILENCE_S,
     ) -> None:
+        checked_type(frames, Iterable, "frames", "a called generator or another iterable")
         self._reader = _Reader(iter(frames), name, timeout_s)
         super().__init__(self._reader.newest_frames(), name, notes=notes)
         self._first = None  # It only showed that the camera works, and may be stale when it is asked for.
@@ -113,6 +115,9 @@ class _Reader:
     def _offer(self, frame: Frame) -> None:
         if not isinstance(frame, Frame):
             raise InputError(f"{self._name}: expected each item as a Frame, received {type(frame).__name__}.")
+        # Drivers fill the same arrays again while the consumer is still reading them.
+        color = None if frame.color is None else frame.color.copy()
+        frame = replace(frame, depth_mm=frame.depth_mm.copy(), color=color)
         with self._changed:
             self.dropped += self._newest is not None
             self._newest = frame
