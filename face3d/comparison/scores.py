@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -63,7 +63,7 @@ class Comparison:
     """
 
     methods: tuple[str, ...]
-    trials: list[Trial]
+    trials: list[Trial] = field(repr=False)
     by: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     failures: tuple[str, ...] = ()
@@ -131,6 +131,10 @@ class Comparison:
     def _scored(self, method: str, points: str | None) -> list[tuple[Trial, Recipe]]:
         if method not in self.methods:
             raise InputError(f"Expected a method among {', '.join(self.methods)}; received {method!r}.")
+        if points is not None and not _is_known(points) and points not in self.landmarks:
+            raise InputError(
+                f"Expected a landmark's full name, such as pronasale, or a scheme; received {points!r}."
+            )
         ran = [trial for trial in self.trials if method in trial.attempts]
         return [
             (trial, recipe) for trial in ran if (recipe := _recipe(trial.attempts[method].offsets, points))
@@ -147,6 +151,10 @@ def errors_in(trial: Trial, method: str, recipe: Recipe | None = None) -> list[P
             PointError(name, offset * trial.interocular_mm, math.inf if math.isnan(share) else share)
         )
     return errors
+
+
+def _is_known(points: str) -> bool:
+    return points in INDEX or points in SCHEMES or any(points in recipe for recipe in SCHEMES.values())
 
 
 def _recipe(offsets: Points, points: str | None) -> Recipe:

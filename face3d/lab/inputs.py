@@ -16,9 +16,11 @@ from face3d.dense.registration import Registration, load_registration
 from face3d.face import Face
 from face3d.io import files, landmarks
 from face3d.io.landmarks import Saved
+from face3d.io.landmarks.formats import WRITTEN
 from face3d.io.scans import is_scan_file, read_scan
 from face3d.report.entries import run_members
 from face3d.study import job
+from face3d.study.exports import unimported_edits
 from face3d.study.finding import files_at, is_result, result_files
 from face3d.study.manifest import Manifest, read_manifest
 from face3d.study.rows import one_method
@@ -126,6 +128,11 @@ def find_items(
 
 
 def _faces_at(path: Path, skipped: set[str], registrations: bool) -> list[Path]:
+    if files.was_written(path) and path.name.endswith(tuple(entry.suffix for entry in WRITTEN.values())):
+        raise InputError(
+            f"{path}: expected a scan or a result, received one of face3d's tables or exports. "
+            "Name the folder of results, or a scan's .json file in it."
+        )
     there = [file for file in files_at(path) if os.path.realpath(file) not in skipped]
     found = [f for f in there if f == path or is_result(f) or (is_scan_file(f) and not files.was_written(f))]
     if not (found := found or [file for file in there if registrations and _is_registration(file)]):
@@ -139,17 +146,23 @@ def places_anew(settings: Settings) -> bool:
 
 
 def with_saved_edits(items: Sequence[Item]) -> tuple[list[Item], list[str]]:
-    """Give each scan its result in the usual folder, if a person has edited that. Also return a notice."""
+    """Give each scan its result in the usual folder, if a person has edited that. Also return notices."""
     fresh = {os.path.realpath(i.scan) for i in items if i.result is None and not places_anew(i.settings)}
     edited = {}
+    waiting = [path for i in items if i.result and not i.failure for path in unimported_edits(i.result)]
     for result in result_files(_USUAL_RESULTS) if fresh else ():
         with suppress(InputError):  # A damaged result that nobody named stops nothing.
             saved = landmarks.load(result)
-            if (scan := os.path.realpath(_scan_of(saved, result))) in fresh and _is_edited(saved, Path(scan)):
-                edited[scan] = result
+            if (scan := os.path.realpath(_scan_of(saved, result))) in fresh:
+                waiting += unimported_edits(result)
+                if _is_edited(saved, Path(scan)):
+                    edited[scan] = result
     notice = f"Used the corrections or rejections saved in {_USUAL_RESULTS}, for {len(edited)} of the scans."
     items = [replace(item, result=item.result or edited.get(os.path.realpath(item.scan))) for item in items]
-    return items, [notice] if edited else []
+    unused = [
+        f"Edits in {path} were not used. face3d landmark --corrections imports them." for path in waiting
+    ]
+    return items, [notice] * bool(edited) + unused
 
 
 def _is_edited(saved: Saved, scan: Path) -> bool:

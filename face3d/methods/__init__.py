@@ -15,5 +15,15 @@ def checked_method(method: str | None) -> str | None:
     if method is None or method == "default":
         return None
     if method not in METHODS:
-        raise InputError(f"Expected a method among default, {', '.join(METHODS)}; received {method!r}.")
+        raise InputError(
+            f"Expected a method among default, {', '.join(METHODS)}; received {method!r}.{_advice(method)}"
+        )
     return method
+
+
+def _advice(method: object) -> str:
+    from difflib import get_close_matches
+
+    if "," in str(method):
+        return " Run one at a time, or score several with face3d compare."
+    return "".join(f" Did you mean {name}?" for name in get_close_matches(str(method).lower(), METHODS, 1))

@@ -6,6 +6,7 @@ from face3d.core.transform import scale_of
 
 _MOST_LEAN_DEGREES, _PROFILE_DEGREES, _NEAR_FRONT_DEGREES = 45.0, 100.0, 30.0
 _TURNED = "The face is not upright in its own coordinates, so the method saw it turned to the front by ICP."
+_ASIDE = "degrees aside; its stated errors hold near the front."
 
 
 def viewer_of(scan_to_head: np.ndarray, camera: bool) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -19,8 +20,13 @@ def viewer_of(scan_to_head: np.ndarray, camera: bool) -> tuple[np.ndarray, tuple
     _, lean, turn = np.degrees(np.arccos(np.clip(np.diag(scan_to_viewer @ scan_to_front.T), -1, 1)))
     if lean > _MOST_LEAN_DEGREES or turn > _PROFILE_DEGREES:
         return scan_to_front, (_TURNED,)
-    aside = f"The method saw the face from {turn:.0f} degrees aside; its stated errors hold near the front."
+    aside = f"The method saw the face from {turn:.0f} {_ASIDE}"
     return scan_to_viewer, (aside,) if turn > _NEAR_FRONT_DEGREES else ()
+
+
+def was_seen_aside(notes: tuple[str, ...]) -> bool:
+    """Tell whether a result's notes say that its method saw the face from far aside."""
+    return any(note.endswith(_ASIDE) for note in notes)
 
 
 def _looking_at(place: np.ndarray) -> np.ndarray:

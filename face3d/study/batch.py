@@ -1,7 +1,7 @@
 """A whole study, from paths to tables."""
 
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -18,7 +18,7 @@ from face3d.study.finding import find_scans
 from face3d.study.inheriting import with_inheritance
 from face3d.study.manifest import Manifest, read_manifest
 from face3d.study.progress import with_progress
-from face3d.study.record import Member, write_record
+from face3d.study.record import Member, read_record, write_record
 from face3d.study.rows import Row, judged
 from face3d.study.saving import method_warnings, update
 from face3d.study.settings import Settings
@@ -103,7 +103,7 @@ def landmark_study(
     joined = read_manifest(Path(manifest), scans) if manifest else Manifest()
     stores = open_stores(scans, output, shared, joined, Path(corrections) if corrections else None)
     fingerprint = job.model_fingerprint(shared)
-    replaced = method_warnings(stores)
+    replaced = method_warnings(stores) + ([] if manifest else _lost_labels(output))
     stores, warnings = with_inheritance(stores, output)
     members, rows, reused = list(map(Member, stores)), [], 0
     with _workers(shared, jobs, scheduler, len(scans)) as workers:
@@ -120,6 +120,16 @@ def landmark_study(
     rows = judged(rows)
     warnings += write_tables(rows, output, shared)
     return Study(rows, tables, reused, [*replaced, *joined.warnings, *sorted(warnings)])
+
+
+def _lost_labels(output: Path) -> list[str]:
+    """Return a warning if the last run into the folder had a manifest's labels."""
+    with suppress(InputError):  # This run replaces a damaged record.
+        if (record := read_record(output)) and any(member.store.labels for member in record.members):
+            return [
+                f"The tables in {output} no longer have the last run's labels. Give its --manifest again."
+            ]
+    return []
 
 
 def _workers(

@@ -45,10 +45,16 @@ def export(store: Store, saved: Saved, changed: bool) -> list[str]:
             continue
         elif was_imported(saved, path, store.path().parent):
             warnings += [f"{path} is now out of date. Delete it to have it written again."] * changed
-        elif wanted:
+        elif wanted or entry.suffix in _EDITABLE:
             advice = " --corrections imports any new edits." if entry.suffix in _EDITABLE else ""
             warnings.append(f"{path} changed since face3d wrote it, and was left as it is.{advice}")
     return warnings
+
+
+def unimported_edits(result: Path) -> list[Path]:
+    """Return the exports beside a result's file that a person has changed, and that it has not taken in."""
+    edited = filter(files.was_edited, (result.with_name(result.stem + ending) for ending in _EDITABLE))
+    return [path for path in edited if not was_imported(landmarks.load(result), path, result.parent)]
 
 
 def unmatched_corrections(folder: Path, stores: Sequence[Store]) -> list[str]:

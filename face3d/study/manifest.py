@@ -52,7 +52,8 @@ def read_manifest(path: Path, scans: Sequence[Path]) -> Manifest:
     """Read a CSV manifest and match its rows to the scans, one to one, or raise InputError."""
     table = _table(path)
     names = _column_names(path, table)
-    index = scans_by_name(scans)
+    listed = {cells[names.index("file")] for cells in table.rows.values()}
+    index = _by_number(scans, listed) | scans_by_name(scans)
     entries: dict[Path, Entry] = {}
     warnings = []
     for line, cells in table.rows.items():
@@ -140,6 +141,15 @@ def scans_by_name(scans: Sequence[Path]) -> dict[str, list[Path]]:
         }
         for key in ends | {os.path.realpath(scan)}:
             index[key].append(scan)
+    return index
+
+
+def _by_number(scans: Sequence[Path], listed: set[str]) -> dict[str, list[Path]]:
+    """List 007.ply under 7, which is what a spreadsheet makes of 007, unless it is `listed` in full."""
+    index = defaultdict(list)
+    for scan in scans:
+        if (stem := stem_of(scan)).isdecimal() and listed.isdisjoint((stem, scan.name)):
+            index[str(int(stem))].append(scan)
     return index
 
 

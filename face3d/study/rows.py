@@ -14,8 +14,9 @@ from face3d.core.landmarks import Landmarks
 from face3d.core.units import Unit
 from face3d.face import Face
 from face3d.methods.gaps import listed_points
+from face3d.methods.viewpoint import was_seen_aside
 
-#: A scan of lower `Face.quality` is doubtful.
+#: A scan of lower `Face.quality` is doubtful, or by a published method, of lower `Face.confidence`.
 LEAST_QUALITY = 0.6
 #: If a larger share of the scales had to be estimated, the rest may fit a unit by chance, as many do.
 MOST_ESTIMATED = 0.25
@@ -81,8 +82,12 @@ class Row:
         if face.rejected:
             return replace(row, status="rejected", reason=REJECTED)
         row = replace(row, landmarks_mm=in_mm, shape=in_mm)
-        if face.quality < LEAST_QUALITY:
-            row = row.doubted(f"Its quality is below {LEAST_QUALITY}.")
+        # A published method states the same errors for every scan, so its quality would doubt all or none.
+        figure, value = ("confidence", face.confidence) if face.method else ("quality", face.quality)
+        if value < LEAST_QUALITY:
+            row = row.doubted(f"Its {figure} is below {LEAST_QUALITY}.")
+        if was_seen_aside(face.notes):
+            row = row.doubted("The method saw the face from the side.")
         if missed := np.isnan(marks.points[:, 0]).sum():
             row = row.doubted(f"The method did not find {missed} of its {len(marks)} points.")
         if face.unit.basis == "estimated":

@@ -168,3 +168,10 @@ def test_files_keep_text_as_text_and_spare_what_a_person_changed(tmp_path):
     with pytest.raises(face3d.InputError, match="changed since face3d wrote it"):
         replace(whole, by=()).save(tmp_path)
     assert (tmp_path / "conditions.csv").read_text() == "my notes"
+
+
+def test_a_mistyped_point_is_refused_and_a_comparison_prints_briefly():
+    whole = comparison((case(), {"default": answer(), "nose": answer(["pronasale"])}))
+    assert whole.score("nose", "gnathion") is None and len(repr(whole)) < 200
+    with pytest.raises(face3d.InputError, match=r"full name.*received 'prn'"):
+        whole.score("nose", "prn")

@@ -76,3 +76,19 @@ def test_labels_keep_their_unit_and_lose_odd_spaces():
 def test_unclear_manifests_are_refused(text, message):
     with pytest.raises(InputError, match=f"people.csv.*{message}"):
         read(text)
+
+
+def test_a_number_that_lost_its_zeros_finds_its_scan():
+    scans = [Path(f"{name}.ply") for name in ("007", "08", "8", "009")]
+    Path("people.csv").write_text("file,age\n7,1\n8,2\n009,3\n9,4\n")
+    manifest = read_manifest(Path("people.csv"), scans)
+    assert [manifest.entry(scan).labels["age"] for scan in scans] == ["1", "", "2", "3"]
+    with pytest.raises(InputError, match=r"7 may be 007\.ply or 07\.ply"):
+        read_manifest(Path("people.csv"), [*scans, Path("07.ply")])
+
+
+def test_a_rerun_without_the_manifest_says_that_the_labels_are_gone():
+    Path("people.csv").write_text("file,age\na,1\n")
+    scan = write_scan("a.xyz")
+    runs = [landmark_study(scan, manifest=manifest).warnings for manifest in ("people.csv", None, None)]
+    assert list(map(len, runs)) == [0, 1, 0] and "--manifest again" in runs[1][0]

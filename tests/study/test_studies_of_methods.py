@@ -1,13 +1,17 @@
 """Studies by a published method. The stand-in does not find a point that a scan's name holds."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from results.examples import edit_markups
+from results.examples import by_method, edit_markups, example_face
+from scipy.spatial.transform import Rotation
 
-from face3d import InputError, landmark_study, load_face, open_review, read_specimens
+from face3d import Face, InputError, landmark_study, load_face, open_review, read_specimens
 from face3d.methods.gaps import defined_by
+from face3d.methods.viewpoint import viewer_of
+from face3d.study.rows import Row
 
 from .standin import read_table, write_scan
 
@@ -90,7 +94,8 @@ def test_a_point_that_a_person_added_outlives_a_rerun():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "sgundo"}, "method among"),
+        ({"method": "Segundo2010"}, "method among .* Did you mean segundo"),
+        ({"method": "segundo,aam"}, "one at a time"),
         ({"method": METHOD, "scheme": "ibug68"}, "does not give: jaw_0_r"),
     ],
 )
@@ -98,3 +103,19 @@ def test_bad_options_are_refused_before_any_work(options, message):
     with pytest.raises(InputError, match=message):
         run(write_scan("a.xyz"), **options)
     assert not Path("landmarks").exists()
+
+
+@pytest.mark.parametrize(
+    ("confidence", "yaw", "reason"),
+    [
+        (0.9, 20, ""),
+        (0.5, 0, "Its confidence is below 0.6."),
+        (0.9, 40, "The method saw the face from the side."),
+    ],
+)
+def test_a_scan_is_doubted_for_its_own_sake_and_not_for_the_methods_usual_error(confidence, yaw, reason):
+    pose = np.eye(4)
+    pose[:3, :3] = Rotation.from_euler("y", yaw, degrees=True).as_matrix()
+    result = by_method(example_face(sigma_mm=8.0), METHOD).result
+    face = Face(replace(result, confidence=confidence, notes=viewer_of(pose, camera=False)[1]))
+    assert face.quality < 0.2 and Row.of(face, "a", {}, "anatomical").reason == reason
