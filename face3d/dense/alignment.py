@@ -32,6 +32,13 @@ def heights(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
     return dot(moving - fixed, normalised(topology.normals(fixed) + topology.normals(moving)))
 
 
+def root_mean_square(values: np.ndarray, vertices: np.ndarray) -> float:
+    """Return the root mean square of (V,) values over a face's area, leaving out NaN."""
+    known = np.isfinite(values)
+    areas = load_template().topology.areas(vertices)
+    return float(np.sqrt(np.average(values[known] ** 2, weights=areas[known])))
+
+
 def check_shared(shared: np.ndarray, what: str, remedy: str) -> None:
     """Raise InputError if the (V,) mask selects too little to compare."""
     if shared.sum() < LEAST_SHARED:

@@ -1,4 +1,4 @@
-"""Values at the template's vertices: their size, and their files."""
+"""Files of values at the template's vertices."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,13 +20,6 @@ _BLUE_WHITE_RED = np.array([(30, 85, 185), (240, 240, 240), (195, 35, 40)])
 _UNKNOWN = (70, 70, 70)
 
 
-def root_mean_square(values: np.ndarray, vertices: np.ndarray) -> float:
-    """Return the root mean square of (V,) values over a face's area, leaving out NaN."""
-    known = np.isfinite(values)
-    areas = load_template().topology.areas(vertices)
-    return float(np.sqrt(np.average(values[known] ** 2, weights=areas[known])))
-
-
 def shade_of(distance_mm: np.ndarray, range_mm: float) -> np.ndarray:
     """Return distances on the colour scale, which runs from -1 to 1."""
     if not 0 < range_mm < np.inf:
@@ -43,6 +36,13 @@ def colors_of(shade: np.ndarray) -> np.ndarray:
 def cell(value: float) -> str:
     """Return a number for a table, or nothing for NaN."""
     return "" if np.isnan(value) else f"{value + 0.0:.9g}"
+
+
+def save_obj(path: Path, vertices: np.ndarray) -> None:
+    """Write the bare mesh as Wavefront OBJ."""
+    lines = [f"v {x!r} {y!r} {z!r}\n" for x, y, z in vertices.tolist()]
+    lines += [f"f {a} {b} {c}\n" for a, b, c in (load_template().topology.triangles + 1).tolist()]
+    write_text(path, "".join(lines))
 
 
 def save_map(

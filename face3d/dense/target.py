@@ -22,14 +22,11 @@ class Match(NamedTuple):
     ----------
     offsets : (N, 3) array
         The way from the vertex to the closest point.
-    normals : (N, 3) array
-        The scan's there, of either sign.
     found : (N,) bool array
         False where the scan is out of reach, faces another way, or ends before the vertex.
     """
 
     offsets: np.ndarray
-    normals: np.ndarray
     found: np.ndarray
 
 
@@ -46,7 +43,7 @@ class MeshTarget:
         height = dot(offsets, theirs)
         # Past the scan's edge, the closest point lies to the side and not below.
         below = lengths(offsets - height[:, None] * theirs) < 0.2 + 0.4 * np.abs(height)
-        return Match(offsets, theirs, (triangle >= 0) & below & _alike(normals, theirs))
+        return Match(offsets, (triangle >= 0) & below & _alike(normals, theirs))
 
 
 class CloudTarget:
@@ -69,7 +66,7 @@ class CloudTarget:
         height = dot(to_centre, theirs)
         offsets = height[:, None] * theirs
         below = lengths(to_centre - offsets) < 1.1 * self._spacing + 0.4 * np.abs(height)
-        return Match(offsets, theirs, below & (np.abs(height) < reach) & _alike(normals, theirs))
+        return Match(offsets, below & (np.abs(height) < reach) & _alike(normals, theirs))
 
 
 Target = MeshTarget | CloudTarget

@@ -39,6 +39,8 @@ def test_organised_array_becomes_a_mesh_with_its_hole(points):
     ("source", "cause"),
     [
         (np.zeros((480, 640)), r"received shape \(480, 640\). Put a depth image in a Frame"),
+        (MESH.vertices.T, "Transpose it"),
+        ((MESH.vertices, MESH.triangles), r"Scan\(vertices, triangles\)"),
         (np.zeros((0, 3)), "no vertices"),
         (np.full((5, 3), np.nan), "every vertex is marked as missing"),
         ({"x": 1}, "dict: expected a path, Scan, Frame"),
@@ -90,3 +92,5 @@ def test_open3d(tensor, tmp_path):
     assert_same(as_scan(textured), MESH)
     with pytest.raises(InputError, match="no vertices"):
         as_scan((open3d.t.geometry if tensor else open3d.geometry).TriangleMesh())
+    with pytest.raises(InputError, match="Pass its file's path"):
+        as_scan(open3d.io.read_triangle_model(path))

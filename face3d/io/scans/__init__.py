@@ -1,9 +1,10 @@
 """Scans from files and from other libraries' objects. The formats are listed in docs/scan-formats.md."""
 
-from face3d.io.scans.files import companion_files, is_scan_file, read_scan, read_with_companions
+from face3d.io.scans.files import is_scan_file
 from face3d.io.scans.objects import as_scan
 from face3d.io.scans.ply_writer import ply_bytes, write_ply
 from face3d.io.scans.range_image import read_range_image
+from face3d.io.scans.reading import companion_files, read_scan, read_with_companions
 
 __all__ = [
     "as_scan",

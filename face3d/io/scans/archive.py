@@ -9,9 +9,10 @@ from pathlib import Path
 
 from face3d.core.errors import InputError
 from face3d.core.scan import Scan
-from face3d.io.scans.files import GENERAL_PURPOSE, READERS, extension, parse, reading
+from face3d.io.scans.files import GENERAL_PURPOSE, READERS, extension
 from face3d.io.scans.folder import Folder
 from face3d.io.scans.limits import check_expansion, check_limit, truncated
+from face3d.io.scans.reading import parse, reading
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)
 

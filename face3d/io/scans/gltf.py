@@ -14,7 +14,8 @@ from face3d.io.scans.folder import Folder
 from face3d.io.scans.gltf_buffers import Document, embedded, normalised
 from face3d.io.scans.images import EncodedImage
 from face3d.io.scans.limits import check_limit, malformed
-from face3d.io.scans.meshes import Polygons, as_colors, as_indices, placed, texture_of
+from face3d.io.scans.meshes import Polygons, as_colors, as_indices, texture_of
+from face3d.io.scans.scenes import Tally, placed
 
 _POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _DRACO = "KHR_draco_mesh_compression"
@@ -36,7 +37,7 @@ class _Scene:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.images: dict[int, ImageLoader | None] = {}
-        self.vertices = self.triangles = 0
+        self.tally = Tally()
         for name in document.json.get("extensionsRequired", ()):
             if "meshopt" in name or "instancing" in name:
                 raise malformed("plain or Draco-compressed glTF", name)
@@ -79,13 +80,7 @@ class _Scene:
             arrays[name] = normalised(
                 arrays[name], self.document.entry("accessors", primitive["attributes"][name])
             )
-        # Primitives can share one buffer, so their sum is not bounded by the file's size.
-        self.vertices, self.triangles = (
-            self.vertices + len(arrays["POSITION"]),
-            self.triangles + len(triangles),
-        )
-        check_limit(self.vertices, "vertices")
-        check_limit(self.triangles, "triangles")
+        self.tally.add(arrays["POSITION"], triangles)
         colors = as_colors(arrays["COLOR_0"]) if "COLOR_0" in arrays else None
         texture = texture_of(_uv(arrays[uv_name], mapping), triangles, [image]) if uv_name in arrays else None
         return Scan(arrays["POSITION"], triangles, colors, texture)

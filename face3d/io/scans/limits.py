@@ -22,16 +22,12 @@ def check_limit(count: int, what: str) -> None:
         )
 
 
-def expansion_limit(packed_bytes: int) -> int:
-    """Return the most bytes that compressed data of this size may become."""
-    return min(max(_FREE_EXPANSION, _EXPANSION_RATIO * packed_bytes), LIMITS["bytes"])
-
-
 def check_expansion(unpacked_bytes: int, packed_bytes: int) -> None:
     """Refuse compressed data that expands as no scan does."""
-    if unpacked_bytes > expansion_limit(packed_bytes):
+    most = min(max(_FREE_EXPANSION, _EXPANSION_RATIO * packed_bytes), LIMITS["bytes"])
+    if unpacked_bytes > most:
         raise InputError(
-            f"expected it to unpack to at most {expansion_limit(packed_bytes):,} bytes, but it holds more. "
+            f"expected it to unpack to at most {most:,} bytes, but it holds more. "
             "Unpack it yourself if you trust it."
         )
 

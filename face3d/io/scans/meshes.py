@@ -1,15 +1,14 @@
-"""What the readers share to turn a file's polygons, colours and parts into a Scan."""
+"""What the readers share to turn a file's polygons and colours into a Scan."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from face3d.core.errors import InputError
 from face3d.core.grid import mesh_of_grid
 from face3d.core.scan import ImageLoader, Scan, Texture
 from face3d.io.scans.limits import check_limit, malformed
 
-_GREY = 128
+GREY = 128
 
 
 def as_indices(values: np.ndarray) -> np.ndarray:
@@ -75,7 +74,7 @@ def as_colors(values: np.ndarray) -> np.ndarray:
 
 def painted(mesh: Scan, corner_colors: np.ndarray) -> Scan:
     """Return the mesh with vertex colours, from (T, 3, 3) for each corner or (T, 1, 3) for each triangle."""
-    colors = np.full((len(mesh.vertices), 3), _GREY, np.uint8)
+    colors = np.full((len(mesh.vertices), 3), GREY, np.uint8)
     colors[mesh.triangles] = as_colors(corner_colors)
     return Scan(mesh.vertices, mesh.triangles, colors, mesh.texture)
 
@@ -120,44 +119,3 @@ def grid_texture(shape: tuple[int, ...], triangles: np.ndarray, image: ImageLoad
     """Return the texture of an image that covers the same area as an (H, W) grid, top row first."""
     rows, columns = np.indices(shape, np.float32).reshape(2, -1) + 0.5
     return texture_of(np.stack([columns / shape[1], 1 - rows / shape[0]], axis=1), triangles, [image])
-
-
-def merged(parts: Sequence[Scan]) -> Scan:
-    """Return several scans, in the same coordinates, as one."""
-    if not parts:
-        raise InputError("expected a mesh or point cloud, but it holds neither. Export the surface itself.")
-    if len(parts) == 1:
-        return parts[0]
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts)]).tolist()
-    triangles = np.concatenate([part.triangles + start for part, start in zip(parts, starts, strict=False)])
-    colors = None
-    if any(part.colors is not None for part in parts):
-        colors = np.full((starts[-1], 3), _GREY, np.uint8)
-        for part, start in zip(parts, starts, strict=False):
-            if part.colors is not None:
-                colors[start : start + len(part.colors)] = part.colors
-    return Scan(np.concatenate([part.vertices for part in parts]), triangles, colors, _merged_texture(parts))
-
-
-def _merged_texture(parts: Sequence[Scan]) -> Texture | None:
-    uv, triangle_uv, slots = [np.empty((0, 2), np.float32)], [], []
-    images: list[ImageLoader] = []
-    rows = 0
-    for part in parts:
-        if part.texture is None:
-            triangle_uv.append(np.zeros_like(part.triangles))
-            slots.append(np.full(len(part.triangles), -1))
-            continue
-        uv.append(part.texture.uv)
-        triangle_uv.append(part.texture.triangle_uv + rows)
-        slots.append(np.where(part.texture.triangle_image < 0, -1, part.texture.triangle_image + len(images)))
-        images += part.texture.images
-        rows += len(part.texture.uv)
-    return texture_of(np.concatenate(uv), np.concatenate(triangle_uv), images, np.concatenate(slots))
-
-
-def placed(instances: Sequence[tuple[Scan, np.ndarray]]) -> Scan:
-    """Return one scan from a scene's meshes, each with its (4, 4) matrix to the scene's coordinates."""
-    check_limit(sum(len(part.vertices) for part, _ in instances), "vertices")
-    check_limit(sum(len(part.triangles) for part, _ in instances), "triangles")
-    return merged([part if (to == np.eye(4)).all() else part.transformed(to) for part, to in instances])

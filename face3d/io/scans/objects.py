@@ -9,10 +9,11 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.scan import ImageLoader, Scan, Texture
-from face3d.io.scans.files import finished, read_scan, reading
 from face3d.io.scans.images import array_rgb, rgb_of
 from face3d.io.scans.limits import check_limit
-from face3d.io.scans.meshes import as_colors, grid_scan, painted, placed, texture_of
+from face3d.io.scans.meshes import as_colors, grid_scan, painted, texture_of
+from face3d.io.scans.reading import finished, read_scan, reading
+from face3d.io.scans.scenes import placed
 
 
 def as_scan(source: Any) -> Scan:
@@ -51,6 +52,10 @@ def _converted(source: Any) -> Scan:
         return _open3d_mesh(source)
     if hasattr(source, "has_points"):
         return Scan(np.asarray(source.points), colors=_colors(source.colors, len(source.points)))
+    if hasattr(source, "meshes") and hasattr(source, "materials"):
+        raise InputError(
+            "expected one Open3D mesh or cloud, received a model of meshes. Pass its file's path."
+        )
     return _array(source)
 
 
@@ -59,12 +64,15 @@ def _array(source: Any) -> Scan:
         points: np.ndarray = np.ma.filled(np.ma.asarray(source, dtype=float), np.nan)
     except (TypeError, ValueError):
         raise InputError(
-            "expected a path, Scan, Frame, trimesh or Open3D geometry, or an array of numbers."
+            "expected a path, Scan, Frame, trimesh or Open3D geometry, or an array of numbers. "
+            "For a mesh in two arrays, pass face3d.Scan(vertices, triangles)."
         ) from None
     if points.ndim == 2 and points.shape[1] in (3, 6):
         return Scan(points[:, :3])
     if points.ndim == 3 and points.shape[2] == 3:
         return grid_scan(points)
+    if points.ndim == 2 and len(points) == 3:
+        raise InputError(f"expected a row for each point, received shape {points.shape}. Transpose it.")
     raise InputError(
         "expected a path, geometry or points of shape (N, 3), (N, 6) or (H, W, 3), received shape "
         f"{points.shape}. Put a depth image in a Frame, with its Camera."
@@ -90,9 +98,8 @@ def _trimesh_scene(scene: Any) -> Scan:
 def _trimesh(mesh: Any, images: dict[int, ImageLoader] | None = None) -> Scan:
     vertices, visual = np.asarray(mesh.vertices), mesh.visual
     triangles = np.asarray(getattr(mesh, "faces", ()))
-    kind = getattr(
-        visual, "kind", None
-    )  # asking for colours that are not there would make trimesh invent them
+    # Asking for colours that are not there would make trimesh invent them.
+    kind = getattr(visual, "kind", None)
     if kind == "texture":
         colors = _colors(visual.vertex_attributes.get("color", ()), len(vertices))
         return Scan(

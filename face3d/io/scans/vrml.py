@@ -9,15 +9,8 @@ from face3d.core.scan import ImageLoader, Scan
 from face3d.core.transform import compose, rotation_of
 from face3d.io.scans.folder import Folder
 from face3d.io.scans.limits import check_limit, malformed
-from face3d.io.scans.meshes import (
-    Polygons,
-    as_colors,
-    as_indices,
-    painted,
-    placed,
-    terminated_sizes,
-    texture_of,
-)
+from face3d.io.scans.meshes import Polygons, as_colors, as_indices, painted, terminated_sizes, texture_of
+from face3d.io.scans.scenes import Tally, placed
 from face3d.io.scans.vrml_nodes import Node, parse_nodes
 
 _GROUPS = {
@@ -61,7 +54,7 @@ class _Scene:
     def __init__(self, folder: Folder, is_first_version: bool) -> None:
         self.folder, self.is_first_version = folder, is_first_version
         self.shapes: list[tuple[Scan, np.ndarray]] = []
-        self.visits = self.vertices = self.triangles = 0
+        self.visits, self.tally = 0, Tally()
 
     def visit(self, node: Node, state: _State, depth: int) -> None:
         self.visits += 1
@@ -74,16 +67,9 @@ class _Scene:
         for child in _shown(node):
             self.visit(child, state, depth + 1)
         if node.kind in ("IndexedFaceSet", "PointSet") and len(state.points):
-            self._add(_mesh(node, state) if node.kind == "IndexedFaceSet" else _cloud(state), state.to_scene)
-
-    def _add(self, shape: Scan, to_scene: np.ndarray) -> None:
-        self.vertices, self.triangles = (
-            self.vertices + len(shape.vertices),
-            self.triangles + len(shape.triangles),
-        )
-        check_limit(self.vertices, "vertices")
-        check_limit(self.triangles, "triangles")
-        self.shapes.append((shape, to_scene))
+            shape = _mesh(node, state) if node.kind == "IndexedFaceSet" else _cloud(state)
+            self.tally.add(shape.vertices, shape.triangles)
+            self.shapes.append((shape, state.to_scene))
 
     def _apply(self, node: Node, state: _State) -> None:
         match node.kind:
