@@ -39,6 +39,7 @@ def register(
     check_folder(output)
     items = find_faces(paths, Settings(**settings))
     names = output_names(items)
+    output.mkdir(parents=True, exist_ok=True)  # A folder that cannot be made fails once, before any work.
     tasks = [(item, output / name) for item, name in zip(items, names, strict=True)]
     answers = run_all(partial(_registered, points=points, cleaned=cleaned), tasks, jobs)
     rows = [[names[index], *row] for index, row in succeeded(items, answers).items()]

@@ -1,6 +1,6 @@
 """Named points, with what is known about each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -15,6 +15,8 @@ PLACED_SIGMA_MM = 1.0
 @dataclass(frozen=True, eq=False)
 class Landmarks:
     """A plain record of K named points.
+
+    ``landmarks[name]`` is a (3,) point, and iterating gives the names. Numbered points also take an int.
 
     Attributes
     ----------
@@ -52,10 +54,15 @@ class Landmarks:
     def __len__(self) -> int:
         return len(self.names)
 
-    def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self.names:
-            raise KeyError(f"Expected one of {', '.join(self.names)}; received {name!r}.")
-        return self.points[self.names.index(name)]
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __getitem__(self, name: str | int) -> np.ndarray:
+        if str(name) not in self.names:
+            raise KeyError(
+                f"Expected one of {', '.join(self.names)}; received {name!r}. For rows, index .points."
+            )
+        return self.points[self.names.index(str(name))]
 
     def joined(self, *others: "Landmarks") -> Self:
         """Return these points, followed by those of other records."""

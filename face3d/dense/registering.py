@@ -1,5 +1,6 @@
 """The stages of dense registration, in order."""
 
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from face3d.analysis.measuring import in_unit
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, checked_type
 from face3d.core.frame import Frame
 from face3d.core.names import INDEX, indices
 from face3d.core.scan import Scan
@@ -45,7 +46,7 @@ def register(
     Parameters
     ----------
     source : anything that `landmark` takes, or a Face
-        A Face's scan is read again from its file.
+        For a Face, the mesh, array or frame that it was found in if that is still at hand, else its file.
     face : Face or int, optional
         The source's landmarks, perhaps corrected; or which of several faces to take.
     texture, unit, model
@@ -60,8 +61,9 @@ def register(
     ------
     InputError, NoFaceError, SeveralFacesError
     """
+    checked_type(face, Face | Integral | None, "face", "a Face or a whole number")
     if isinstance(source, Face):
-        source, face = _scan_file(source), source
+        source, face = _source_of(source), source
     source = source if isinstance(source, Frame) else as_scan(source)
     if isinstance(face, Face) and unit is not None:
         face = Face(in_unit(face.result, unit))
@@ -85,7 +87,9 @@ def surface_of(source: Any) -> Scan:
     return Scan(frame_points(source), name="frame") if isinstance(source, Frame) else as_scan(source)
 
 
-def _scan_file(face: Face) -> Path:
+def _source_of(face: Face) -> Any:
+    if face._found_in and (passed := face._found_in()) is not None:
+        return passed
     if not Path(face.source).is_file():
         raise InputError(
             f"Expected the face's scan at {face.source}, but there is no such file. "

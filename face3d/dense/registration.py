@@ -12,7 +12,7 @@ from face3d.core.landmarks import Landmarks
 from face3d.core.names import MODEL_POINTS
 from face3d.core.transform import apply, scale_of
 from face3d.dense import archive
-from face3d.dense.maps import save_map
+from face3d.dense.maps import save_map, save_obj
 from face3d.dense.side_points import SIDE_POINTS, SIGMA_MM, side_weights
 from face3d.dense.template import load_template
 from face3d.face import Face
@@ -98,7 +98,7 @@ class Registration:
         ----------
         path : path
             Its suffix chooses the format: .npz (all of it, for `load_registration`), .ply (the mesh, dark
-            where it is not covered) or .csv (a row for each vertex).
+            where it is not covered), .obj (the mesh alone) or .csv (a row for each vertex).
 
         Raises
         ------
@@ -107,8 +107,10 @@ class Registration:
         """
         if Path(path).suffix.lower() == ".npz":
             return archive.save(Path(path), archive.Stored(self.vertices, self.covered, self.face._saved))
+        if Path(path).suffix.lower() == ".obj":
+            return save_obj(Path(path), self.vertices)
         shade = np.where(self.covered, 0.0, np.nan)
-        return save_map(Path(path), self.vertices, {"covered": self.covered}, shade, also=".npz")
+        return save_map(Path(path), self.vertices, {"covered": self.covered}, shade, also=".npz, .obj")
 
 
 def load_registration(path: str | PathLike) -> Registration:

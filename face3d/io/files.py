@@ -77,10 +77,13 @@ def write(path: Path, content: bytes) -> None:
         return
     check_replaceable(path)
     stamp = _stamp_of(path)
-    stamp.parent.mkdir(parents=True, exist_ok=True)
-    # The stamp goes first and vouches for both contents, so a kill between the two steps disowns neither.
-    _replace(stamp, b"\n".join([_STAMP_HEADING, new.encode(), (old or "").encode()]), stamp.parent)
-    _replace(path, content, stamp.parent)
+    try:
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        # The stamp goes first and vouches for both contents, so a kill in between disowns neither.
+        _replace(stamp, b"\n".join([_STAMP_HEADING, new.encode(), (old or "").encode()]), stamp.parent)
+        _replace(path, content, stamp.parent)
+    except OSError as error:  # It names a hidden file, or none.
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def _replace(path: Path, content: bytes, scratch: Path) -> None:

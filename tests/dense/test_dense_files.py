@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 
 import face3d
 from face3d import InputError
@@ -57,8 +58,8 @@ def test_other_files_are_neither_read_nor_replaced(head, tmp_path):
             face3d.load_registration(tmp_path / name)
     with pytest.raises(InputError, match="not overwritten"):
         head.registration.save(tmp_path / "mine.npz")
-    with pytest.raises(InputError, match=r"ends in \.npz, \.ply or \.csv"):
-        head.registration.save(tmp_path / "a.obj")
+    with pytest.raises(InputError, match=r"ends in \.npz, \.obj, \.ply or \.csv"):
+        head.registration.save(tmp_path / "a.stl")
     with pytest.raises(InputError, match="positive distance"):
         face3d.asymmetry(head.registration).save(tmp_path / "a.ply", range_mm=0)
 
@@ -139,3 +140,17 @@ def test_one_persons_change_does_not_replace_anothers(command, head):
     status, _, errors = command("compare", "change", *b)
     assert status == 1 and "not overwritten: they are from ../a/pre" in errors
     assert float(rows("comparison/pre-to-post.summary.csv")[0]["volume_ml"]) == pytest.approx(0, abs=0.01)
+
+
+def test_another_reader_finds_the_same_mesh_in_an_obj(head, tmp_path):
+    head.registration.save(tmp_path / "a.obj")
+    mesh = trimesh.load_mesh(tmp_path / "a.obj", process=False)
+    assert mesh.vertices == pytest.approx(head.registration.vertices, abs=1e-9)
+    assert np.array_equal(mesh.faces, head.registration.triangles)
+
+
+def test_a_folder_that_cannot_be_made_is_named_once(command):
+    for name in ("a.ply", "b.ply"):
+        Path(name).write_text("ply")
+    status, _, errors = command("register", "a.ply", "b.ply", "-o", "a.ply/out")
+    assert status == 1 and errors.count("\n") == 1 and str(Path("a.ply/out")) in errors

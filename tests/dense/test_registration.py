@@ -158,7 +158,18 @@ def test_a_face_brings_its_scan_file(head, tmp_path):
     assert registration.face is face
     assert lengths(registration.vertices - head.registration.vertices).mean() < 0.05
     with pytest.raises(InputError, match=r"no such file.*register\(scan, face=face\)"):
-        face3d.register(head.registration.face)
+        face3d.register(face3d.Face(head.registration.face.result))
+
+
+def test_a_face_brings_the_mesh_that_it_was_found_in_unless_that_has_moved(head):
+    mesh = trimesh.Trimesh(head.scan.vertices.copy(), head.scan.triangles, process=False)
+    face = face3d.landmark(mesh, face=0)
+    assert np.array_equal(face3d.register(face).vertices, face3d.register(mesh, face=face).vertices)
+    with pytest.raises(InputError, match="a Face or a whole number for face, received Landmarks"):
+        face3d.register(mesh, face=face.scheme("ibug68"))
+    mesh.apply_translation((0, 0, 8))
+    with pytest.raises(InputError, match="belong to this scan"):
+        face3d.register(face)
 
 
 @pytest.mark.parametrize("shift", [(0, 0, 8), (900, 0, 0)])

@@ -92,3 +92,14 @@ def test_damaged_json_is_refused(tmp_path, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(InputError, match=rf"face\.json.*{message}"):
         load_face(path)
+
+
+def test_a_schemes_points_go_by_name_and_numbered_ones_by_number():
+    face = example_face()
+    marks = face.scheme("ibug68")
+    assert tuple(marks) == marks.names and "36" in marks and "68" not in marks
+    for key in ("36", 36, np.int64(36)):
+        np.testing.assert_array_equal(marks[key], face["exocanthion_r"])
+    for landmarks, key in ((marks, slice(36, 42)), (face.scheme("m7"), 0)):
+        with pytest.raises(KeyError, match=r"index \.points"):
+            landmarks[key]

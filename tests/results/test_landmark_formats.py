@@ -77,7 +77,7 @@ def test_included_points_are_still_told_from_seen_ones(tmp_path, suffix):
 
 
 def test_pts_needs_leave_to_write_unseen_points(tmp_path):
-    with pytest.raises(InputError, match=r"cannot mark the 2 points.*--include-inferred"):
+    with pytest.raises(InputError, match=r"cannot mark points .*\(2 of 33\).*--include-inferred"):
         example_face().save(tmp_path / "a.pts")
     assert not (tmp_path / "a.pts").exists()
     example_face().save(tmp_path / "a.pts", scheme="m7")

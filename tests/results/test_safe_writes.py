@@ -58,3 +58,10 @@ def test_text_stays_text_in_a_spreadsheet():
     expected = ["'=1+1.obj", "'+a", "'-a", "'@a", "' =a", "a;'=b", "a,b\n", "-1.5", "a-b"]
     assert next(csv.reader(io.StringIO(csv_text([cells])))) == expected
     assert csv_text([["Zoë"]]) == "\ufeffZoë\n"
+
+
+def test_a_failed_write_names_the_file_that_was_asked_for(tmp_path):
+    (tmp_path / files.STAMP_FOLDER).touch()
+    with pytest.raises(FileExistsError) as raised:
+        files.write(tmp_path / "a.csv", b"1")
+    assert raised.value.filename == str(tmp_path / "a.csv")

@@ -147,7 +147,8 @@ def save(
         )
     if not (include_inferred or entry.marks_unseen or landmarks.visible.all()):
         raise InputError(
-            f"{path}: {entry.suffix} cannot mark the {np.sum(~landmarks.visible)} points that were not seen. "
+            f"{path}: {entry.suffix} cannot mark points that were not seen "
+            f"({np.sum(~landmarks.visible)} of {len(landmarks)}). "
             "Pass --include-inferred (include_inferred=True) to write the model's estimates, or choose "
             "another format."
         )
