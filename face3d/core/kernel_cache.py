@@ -97,10 +97,16 @@ def _ingredients(value: Any, seen: set[Any]) -> Iterator[bytes]:
         seen.add(value)
         # Later versions of the format vary with reference counts.
         yield f"{value.__module__} {list(vars(value))}".encode()
-        yield marshal.dumps(value.__code__.replace(co_firstlineno=1), 2)
+        yield marshal.dumps(_anywhere(value.__code__), 2)
         named = [value.__globals__.get(name) for name in _names(value.__code__)]
         for other in (*named, value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())):
             yield from _ingredients(other, seen)
+
+
+def _anywhere(code: CodeType) -> CodeType:
+    """Return code without its place, so that an install keeps its kernels when it is copied or moved."""
+    constants = tuple(_anywhere(one) if isinstance(one, CodeType) else one for one in code.co_consts)
+    return code.replace(co_filename="", co_firstlineno=1, co_consts=constants)
 
 
 def _names(code: CodeType) -> list[str]:

@@ -16,7 +16,7 @@ SOURCES = {
     "callee": "from face3d.core.jit import subroutine\n@subroutine\ndef more(x): return x + 1",
     "caller": (
         "from callee import more\nfrom constants import GAIN\nfrom face3d.core.jit import loop\n"
-        "@loop\ndef total(x): return GAIN * more(x)\n"
+        "@loop\ndef total(x): return GAIN * (lambda y: more(y))(x)\n"
         "def run(x=3): return total(x), len(total.stats.cache_misses)"
     ),
 }
@@ -82,6 +82,13 @@ def test_a_read_only_install_uses_the_home_folder_or_else_says_what_to_set(insta
     assert output == "8 1" and "Set NUMBA_CACHE_DIR" in errors
     install.home.unlink()
     assert "Later runs start at once" in install.run()[1]
+    assert install.run() == ("8 0", "")
+
+
+def test_an_install_keeps_its_kernels_when_it_moves(tmp_path):
+    install = Install(tmp_path / "built")
+    assert install.run()[0] == "8 1"
+    install.folder = install.folder.rename(tmp_path / "deployed")
     assert install.run() == ("8 0", "")
 
 
