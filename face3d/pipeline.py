@@ -120,6 +120,10 @@ def _faces_and_name(
 ) -> tuple[list[Face], str]:
     """Return the faces in what a user passed, and what messages call it."""
     given = None if unit is None else Unit.given(unit)
+    if isinstance(texture, str | PathLike):
+        raise InputError(
+            f"Expected True or False for texture, received {texture!r}. Pass an image as photo=."
+        )
     checked_type(photo, Photo | None, "photo", "a face3d.Photo")
     checked_type(detections, Detections | None, "detections", "a face3d.Detections")
     if method and detections is not None:

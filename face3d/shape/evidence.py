@@ -29,10 +29,10 @@ _UNSEEN_IN_SHAPE_MM = np.zeros(len(MODEL_POINTS))
 _UNSEEN_IN_SHAPE_MM[indices("labiale", "crista", "upper_lip", "lower_lip")] = 0.7
 _UNSEEN_IN_SHAPE_MM[indices("exocanthion", "endocanthion", "cheilion")] = 0.4
 _UNSEEN_IN_COLOR_MM = np.zeros(len(MODEL_POINTS))
-_UNSEEN_IN_COLOR_MM[indices("glabella", "nasion", "sellion", "bridge", "pronasale", "nose", "subnasale")] = (
-    1.2
-)
-_UNSEEN_IN_COLOR_MM[indices("alar", "sublabiale", "pogonion", "gnathion", "jaw")] = 1.2
+_UNSEEN_IN_COLOR_MM[indices("glabella", "nasion", "sellion", "bridge", "pronasale", "nose")] = 1.2
+_UNSEEN_IN_COLOR_MM[indices("subnasale", "alar", "sublabiale", "pogonion", "gnathion", "jaw")] = 1.2
+# Lashes and shadow hide where lids and lips meet, so the portraits mark only where the white or the red ends.
+_UNSEEN_IN_COLOR_MM[indices("exocanthion", "endocanthion", "cheilion")] = 0.7
 
 
 @dataclass(frozen=True, eq=False)

@@ -152,3 +152,8 @@ def test_68_points_come_as_an_array_and_useless_ones_are_reported(sample_scan, s
 def test_options_of_another_type_are_refused(sample_scan, option):
     with pytest.raises(InputError, match=f"for {next(iter(option))}, received"):
         face3d.landmark(sample_scan, **option)
+
+
+def test_an_images_name_is_not_taken_for_true(sample_scan):
+    with pytest.raises(face3d.InputError, match="True or False for texture"):
+        face3d.landmark(sample_scan, texture="skin.jpg")

@@ -47,5 +47,5 @@ def test_a_live_camera_has_a_rate_and_leaves_its_last_frame_when_unplugged(monke
     with pytest.raises(face3d.StreamError, match="unplugged"):
         while live.advance():
             pass
-    assert not live.playing and live.moment.frame is BLANK
+    assert not live.playing and live.moment.frame.camera is BLANK.camera
     live.close()

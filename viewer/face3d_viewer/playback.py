@@ -37,6 +37,8 @@ class Playback:
     def _start(self) -> None:
         self._tracker = face3d.Tracker(**self._options)
         self.stream = face3d.open_stream(self._source)
+        if self.stream.live:
+            self._tracker.warm_up()
         self._moments: deque[Moment] = deque(maxlen=1 if self.stream.live else KEPT)
         self._shown_at: deque[float] = deque(maxlen=20)
         self._back, self._due = 0, 0.0
