@@ -2,10 +2,10 @@
 
 Conde, Rodríguez-Aragón and Cabello, "Automatic 3D face feature points extraction with spin images", 2006.
 The areas of highest mean curvature are the candidates. One machine knows the nose tip's spin image, and
-another that of an inner eye corner. Nothing is known of where they lie on a face.
+another that of an inner eye corner.
 
-Departures: the machines' kernels rest on a few centres. The two eye corners are the best pair that lie about
-as far apart as eye corners do, and their sides follow from how they lie to the nose.
+Departures: the machines' kernels rest on a few centres. The two eye corners are the best pair above the tip
+that lie about as far from it and from each other as eye corners do; their sides follow from that.
 """
 
 from collections.abc import Sequence
@@ -27,10 +27,10 @@ NEEDS_COLOR = False
 
 _CURVATURE_RADIUS_MM, _SPIN_RADIUS_MM = 10.0, 32.0
 _SPACING_MM = 2.0
-_CURVED_SHARE = 0.12
+_CURVED_SHARE = 0.18
 _FLAT = 0.005  # mean curvature, per millimetre
 _BULGE = {"pronasale": 1, "endocanthion": -1}
-_EYES_APART_MM = (22.0, 48.0)
+_EYES_APART_MM, _FROM_TIP_MM = (22.0, 48.0), (25.0, 72.0)
 _OFF_MM, _OFF_COUNT = 5.0, 40
 _SHARPNESS = 3.0  # log odds for each unit of a machine's score
 
@@ -39,7 +39,7 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
     """Train each machine on the curved points that lie on its landmark, against other curved points."""
     rows: dict[str, list[np.ndarray]] = {one: [] for one in _BULGE}
     labels: dict[str, list[bool]] = {one: [] for one in _BULGE}
-    for sample, relief in some(samples, 150, rng):
+    for sample, relief in some(samples, 500, rng):
         for one, points in _curved_areas(relief, 2 * _SPACING_MM).items():
             targets = sample.named([name for name in NAMES if kind(name) == one])
             on = np.vstack([targets, relief.points[relief.nearest(targets)]])
@@ -47,7 +47,7 @@ def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
             off = points[distances > _OFF_MM][near_misses(distances[distances > _OFF_MM], _OFF_COUNT, rng)]
             rows[one].append(relief.spin_images(np.vstack([on, off]), _SPIN_RADIUS_MM))
             labels[one] += [True] * len(on) + [False] * len(off)
-    return nested(**{one: fit_svm(np.vstack(rows[one]), np.array(labels[one]), rng, 128) for one in _BULGE})
+    return nested(**{one: fit_svm(np.vstack(rows[one]), np.array(labels[one]), rng, 200) for one in _BULGE})
 
 
 def locate(view: View, model: Arrays) -> np.ndarray | None:
@@ -78,7 +78,11 @@ def _classify(relief: Relief, points: np.ndarray, model: Arrays, one: str) -> np
 
 def _eye_corners(points: np.ndarray, scores: np.ndarray, tip: np.ndarray) -> np.ndarray:
     """Return the (2, 3) right and left corner, or NaN if no two candidates make a pair."""
-    found, odds = candidates(points, scores, 8, 8.0)
+    reach = np.linalg.norm(points - tip, axis=1)
+    near = (points[:, 1] > tip[1] + 5) & (reach > _FROM_TIP_MM[0]) & (reach < _FROM_TIP_MM[1])
+    if not near.any():
+        return np.full((2, 3), np.nan)
+    found, odds = candidates(points[near], scores[near], 8, 8.0)
     apart = np.linalg.norm(found[:, None] - found, axis=2)
     right_then_left = np.cross(found - tip, found[:, None] - tip)[..., 2] > 0
     paired = right_then_left & (apart > _EYES_APART_MM[0]) & (apart < _EYES_APART_MM[1])

@@ -28,6 +28,7 @@ NEEDS_COLOR = False
 _RADIUS_MM = 10.0
 _STRONG_GAUSSIAN = 0.004  # per square millimetre; stronger peaks and pits count no more
 _MIDDLE_MM = (45.0, 65.0)  # how far from the box's middle anything is looked for
+_LOWEST_NOSE_MM = -10.0  # lower in the box lie pouting lips and beards
 
 
 def train(samples: Sequence[Sample], rng: np.random.Generator) -> Arrays:
@@ -64,7 +65,8 @@ def _peaks_and_pits(relief: Relief) -> tuple[np.ndarray, np.ndarray]:
     middle = (np.abs(relief.points[:, :2] - (0, 10)) < _MIDDLE_MM).all(axis=1)
     shape, signed = relief.curvature(relief.points[middle], _RADIUS_MM), np.zeros(len(middle))
     signed[middle] = np.sign(shape.mean) * np.clip(shape.gaussian / _STRONG_GAUSSIAN, 0, 1)
-    return relief.image(np.maximum(signed, 0)), relief.image(np.maximum(-signed, 0))
+    peaks = np.maximum(signed, 0) * (relief.points[:, 1] > _LOWEST_NOSE_MM)
+    return relief.image(peaks), relief.image(np.maximum(-signed, 0))
 
 
 def _nose_tip(height: np.ndarray, peaks: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[int, int]:

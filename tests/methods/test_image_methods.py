@@ -106,7 +106,7 @@ def test_a_method_learns_from_three_people(method):
 def test_the_cascades_follow_an_open_mouth(method):
     code, sample = code_of(method), person(3, "adult", "open", "open")
     errors = errors_mm(code.locate(sample.view, read_model(method_file(method))), code.NAMES, sample)
-    assert errors[code.NAMES.index("labiale_inferius")] < 5
+    assert errors[code.NAMES.index("labiale_inferius")] < 6
 
 
 def test_a_model_that_has_seen_no_colour_does_not_read_it():

@@ -72,7 +72,8 @@ def test_a_model_folder_without_spotters_uses_the_shipped_ones(simulator, plain_
 
 
 def test_stated_errors_grow_with_distance(simulator, plain_adult):
-    near, far = (face3d.landmark(film(simulator, plain_adult, z)[0], texture=False) for z in (600, 2200))
+    frames = (film(simulator, plain_adult, z, camera="kinect1", shape=(240, 240))[0] for z in (600, 2200))
+    near, far = (face3d.landmark(frame, texture=False) for frame in frames)
     assert np.mean(list(far.sigma_mm.values())) > 1.2 * np.mean(list(near.sigma_mm.values()))
 
 

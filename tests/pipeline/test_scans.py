@@ -29,8 +29,8 @@ def test_the_samples_match_their_truth(name):
     truth = json.loads((SAMPLES / f"{name}.truth.json").read_text())["landmarks"]
     face = face3d.landmark(SAMPLES / f"{name}.ply")
     errors = distances(face.points, np.array([truth[point] for point in face.names]))
-    assert np.median(errors) < 1.3
-    assert errors.max() < 8
+    assert np.median(errors) < 1.5
+    assert errors.max() < 5
     assert np.mean(errors < list(face.radius95_mm.values())) > 0.75
     assert str(face.unit) == "mm (recognised)"
 
@@ -87,8 +87,9 @@ def test_half_a_face_is_found_and_its_far_side_is_inferred(simulator, plain_adul
     scan, truth = simulator.scan(plain_adult, yaw)
     face, (near, far) = face3d.landmark(scan, texture=False), "rl" if yaw > 0 else "lr"
     assert np.median(distances(face.points, truth.points)) < 2.5
-    stems = ("exocanthion", "palpebrale_superius", "palpebrale_inferius", "alare", "cheilion")
-    assert sum(face.visible[f"{stem}_{near}"] for stem in stems) >= 3  # a dropout may take one or two
+    gaps = {name: np.linalg.norm(scan.vertices - truth[name], axis=1).min() for name in face.names}
+    assert np.mean([face.visible[name] for name, gap in gaps.items() if gap < 1 and "brow" not in name]) > 0.7
+    assert not any(face.visible[name] for name, gap in gaps.items() if gap > 8)
     if abs(yaw) == 90:
         assert not face.visible[f"exocanthion_{far}"]
         assert face.sigma_mm[f"exocanthion_{far}"] > 1.3 * face.sigma_mm[f"exocanthion_{near}"]

@@ -31,6 +31,8 @@ class Sensor:
         How many pixels one measurement spans.
     baseline_mm : float
         From the projector, which casts shadows and quantises depth; 0 for time of flight.
+    flight_errors : (float, float)
+        For time of flight: the millimetres by which dark spots stand out, and the gain of fine relief.
     """
 
     focal: float
@@ -38,6 +40,7 @@ class Sensor:
     noise_mm: tuple[float, float]
     patch: float
     baseline_mm: float
+    flight_errors: tuple[float, float] = (1.0, 0.0)
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
@@ -45,7 +48,8 @@ class Sensor:
         like = SENSORS[str(rng.choice(list(SENSORS), p=[0.22, 0.38, 0.1, 0.12, 0.18]))]
         gain = rng.uniform(0.4, 1.5)
         noise = gain * like.noise_mm[0], gain * like.noise_mm[1]
-        return cls(like.focal, like.range_mm, noise, like.patch * rng.uniform(0.7, 1.4), like.baseline_mm)
+        patch, errors = like.patch * rng.uniform(0.7, 1.4), (rng.normal(1, 2.5), rng.normal(0, 0.22))
+        return cls(like.focal, like.range_mm, noise, patch, like.baseline_mm, errors)
 
     def draw_distance(self, rng: np.random.Generator) -> float:
         """Draw a face's distance, more often near than far."""
@@ -88,7 +92,8 @@ def capture(
 
     height = faults.with_material_faults(true_height, material_seen(scene, raster), step, rng)
     if not sensor.baseline_mm:
-        height = faults.with_flight_errors(height, raster.blend(scene.triangles, scene.colors), step, rng)
+        albedo = raster.blend(scene.triangles, scene.colors)
+        height = faults.with_flight_errors(height, albedo, step, *sensor.flight_errors)
     height = faults.bridged(height, min(sensor.patch, 7 / step))
     height = faults.blurred(
         height,

@@ -79,7 +79,7 @@ def with_material_faults(
 
 
 def with_flight_errors(
-    height: np.ndarray, albedo: np.ndarray, step: float, rng: np.random.Generator
+    height: np.ndarray, albedo: np.ndarray, step: float, shade_mm: float, echo: float
 ) -> np.ndarray:
     """Add a time-of-flight camera's errors: dark spots stand out or sink, and stray light bends hollows."""
     present = np.isfinite(height)
@@ -89,9 +89,8 @@ def with_flight_errors(
         return np.where(present, values - blurred(np.where(present, values, np.nan), mm / step, np.inf), 0)
 
     darkness = -above_surroundings(np.log(albedo[..., 0] + np.float32(20)), 12)
-    bulge = np.clip(above_surroundings(level, rng.uniform(5, 14)), -10, 6)
-    shade, echo = (np.float32(gain) for gain in rng.normal((1.0, 0.0), (2.5, 0.22)))
-    return height + shade * np.clip(darkness, -0.3, 1) + echo * bulge
+    bulge = np.clip(above_surroundings(level, 10), -10, 6)
+    return height + shade_mm * np.clip(darkness, -0.3, 1) + echo * bulge
 
 
 def wrinkled(height: np.ndarray, step: float, rng: np.random.Generator) -> np.ndarray:
