@@ -23,7 +23,7 @@ from face3d.training.simulator.deformities import drooped
 from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
 from face3d.training.simulator.meshes import Mesh
 from face3d.training.simulator.scanners import view_rotation
-from face3d.training.simulator.scenes import clutter, dressed
+from face3d.training.simulator.scenes import Props, clutter, dressed
 
 MISSED_MM = 10
 
@@ -70,6 +70,13 @@ def yaws(simulator):
         results = [(landmarked(*case, texture=False), is_covered(*case)) for case in cases]
         covered = sum(hidden for result, hidden in results if not result)
         print(f"yaw {yaw}:", summary([result for result, _ in results]), f"; {covered} misses were covered")
+
+
+def bare_yaws(simulator):
+    """Without the hair, hats, glasses and hands that can hide the one side that a profile shows."""
+    props, simulator.props = simulator.props, Props()
+    yaws(simulator)
+    simulator.props = props
 
 
 def is_covered(scan, truth):
@@ -204,7 +211,8 @@ def memory(simulator):
 
 if __name__ == "__main__":
     sections = {
-        f.__name__: f for f in (scans, yaws, infants, droop, misleading, skin_tones, tracking, rooms, memory)
+        f.__name__: f
+        for f in (scans, yaws, bare_yaws, infants, droop, misleading, skin_tones, tracking, rooms, memory)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
