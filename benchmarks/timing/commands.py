@@ -18,6 +18,7 @@ def command(words, *, warm_up=False, cores=None, first_run=False):
                     str(path) if word == "IN" else word.replace("OUT", folder) for word in words.split()
                 ]
                 environment = os.environ | ({"NUMBA_CACHE_DIR": f"{folder}/cache"} if first_run else {})
+                environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
                 python = [sys.executable, "-m", "face3d"]
                 subprocess.run([*python, *filled], env=environment, check=True, stdout=subprocess.DEVNULL)
 

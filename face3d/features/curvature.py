@@ -1,6 +1,9 @@
 """Normals and curvature at a chosen scale."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +14,8 @@ from face3d.features.orientation import outward_directions
 from face3d.preprocess.patches import fit_patches
 from face3d.preprocess.resample import resample
 from face3d.preprocess.surfaces import checked_length, range_points
+
+_POINTS_WORTH_A_THREAD = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +84,14 @@ def curvature(
     else:
         at = range_points(surface, pixel_size)
         scan, outward = Scan(at.reshape(-1, 3)), np.tile([0.0, 0.0, 1.0], (surface.size, 1))
-    found = curvature_at(resample(scan, radius / 4), scan.vertices, outward, radius)
-    shape = at.shape[:-1]
+    fit, count = partial(curvature_at, resample(scan, radius / 4), radius=radius), os.cpu_count() or 1
+    count = min(count, len(outward) // _POINTS_WORTH_A_THREAD + 1)
+    with ThreadPoolExecutor(count) as pool:
+        parts = list(pool.map(fit, np.array_split(scan.vertices, count), np.array_split(outward, count)))
     return Curvature(
-        found.normals.reshape(*shape, 3), found.greatest.reshape(shape), found.least.reshape(shape)
+        np.concatenate([part.normals for part in parts]).reshape(at.shape),
+        np.concatenate([part.greatest for part in parts]).reshape(at.shape[:-1]),
+        np.concatenate([part.least for part in parts]).reshape(at.shape[:-1]),
     )
 
 

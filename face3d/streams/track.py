@@ -49,6 +49,8 @@ class Track:
         Of the nose, in millimetres a second.
     time_s : float
         When the face was last seen.
+    only_moved : bool
+        Whether the last frame needed no network.
     """
 
     _evidence: Evidence
@@ -59,7 +61,7 @@ class Track:
         self.id, self.time_s, self.velocity = id, time_s, np.zeros(3)
         self._models, self._texture = models, texture
         self._error_gain = float(models.arrays("accept")["error_gain"])
-        self.pose = np.eye(4)
+        self.pose, self.only_moved = np.eye(4), False
         self._studies, self._since_study, self._shape_time_s = 0, 1, time_s
         # The locator's last reading, and the matrix from this head's frame to that reading's map.
         self._last: tuple[Reading, np.ndarray] | None = None
@@ -86,7 +88,8 @@ class Track:
         expected = self.pose.copy()
         expected[:3, 3] += self.velocity * min(time_s - self.time_s, _LONGEST_COAST_S)
         moved = self._moved_rigidly(frame, expected)
-        if moved is not None and self._since_study % _FRAMES_BETWEEN_LOOKS:
+        self.only_moved = moved is not None and self._since_study % _FRAMES_BETWEEN_LOOKS > 0
+        if moved is not None and self.only_moved:
             self._move_to(moved, time_s)
             self._since_study += 1
             return True
