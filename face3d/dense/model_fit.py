@@ -42,7 +42,7 @@ _STEPS = (
 )
 _LANDMARK_ROUNDS = 3
 _POSE = 7  # a small turn, a shift and a change of size
-_WARP_MM = 0.6
+_WARP_MM = 0.9
 _SAMPLE_MM, _NODE_MM = 3.2, 11.0
 
 

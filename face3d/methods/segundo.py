@@ -90,7 +90,8 @@ def _nose_corner(band: np.ndarray, outward: np.ndarray, x: np.ndarray, y: float)
     beside = beside[np.argsort(outward[beside])]
     profile = np.nanmax(band[:, beside], axis=0)
     steepest = np.argmax((profile[:-2] - profile[2:]) * np.sqrt(outward[beside[1:-1]]))
-    return np.array([x[beside[steepest + 1]], y, profile[steepest + 2]])
+    top, foot = profile[steepest], profile[min(steepest + 4, len(profile) - 1)]
+    return np.array([x[beside[steepest + 1]], y, (top + foot) / 2])
 
 
 def _eye_corner(pits: np.ndarray, side: int, across: np.ndarray, above: np.ndarray) -> tuple[float, float]:
