@@ -60,8 +60,8 @@ def _with_redder_lips(albedo: np.ndarray, xy: np.ndarray, rng: np.random.Generat
     cv2.fillPoly(
         mask, [np.round(16 * fine.pixels(xy[line])).astype(np.int32) for line in _LIPS], 255, shift=4
     )
-    cover = cv2.resize(mask, COLOR.shape[::-1], interpolation=cv2.INTER_AREA) / np.float32(255)
-    cover = cv2.GaussianBlur(cover, (0, 0), rng.uniform(0.2, 0.7))
+    share = cv2.resize(mask, COLOR.shape[::-1], interpolation=cv2.INTER_AREA) / np.float32(255)
+    cover = cv2.GaussianBlur(share, (0, 0), rng.uniform(0.2, 0.7))
     loss = rng.uniform(0.08, 0.4) * np.array([rng.uniform(0, 0.55), 1, rng.uniform(0.6, 1)])
     return albedo * (1 - cover[..., None] * loss.astype(np.float32))
 
