@@ -68,10 +68,10 @@ class Tracker:
         self._lost = [track for track in self._lost if self._clock - track.time_s < _REMEMBERED_S]
         self._since_search += 1
         recent_loss = any(self._clock - track.time_s < _SEARCHES_AFTER_A_LOSS_S for track in self._lost)
-        overdue = self._since_search - (4 if recent_loss else _FRAMES_BETWEEN_SEARCHES)
-        # A search that is due waits a little for a frame that has had no other work.
+        # The search comes a little early on a frame that has had no other work.
         has_time = all(track.only_moved for track in self._followed)
-        if just_lost or not self._followed or overdue >= (0 if has_time else 2):
+        interval = 4 if recent_loss else _FRAMES_BETWEEN_SEARCHES - 2 * has_time
+        if just_lost or not self._followed or self._since_search >= interval:
             self._search(frame)
         return [Face(track.result(frame), frame) for track in self._followed]
 
