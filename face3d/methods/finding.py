@@ -23,11 +23,10 @@ from face3d.preprocess.subjects import Subject
 from face3d.render.height_map import Surface
 from face3d.render.window import COARSE
 from face3d.shape.face_map import rough_map
-from face3d.shape.proposals import is_taken, poses_at_nose
+from face3d.shape.proposals import Patience, is_taken, poses_at_nose, worth_a_look
 
 _SURE_LOG_ODDS, _DOUBTFUL_LOG_ODDS, _HOPELESS_LOG_ODDS = 4.0, 1.0, -6.0
-# The search ends after so many peaks in a row that are not faces, or at a peak of such low log odds.
-_AT_FIRST, _AT_OTHER_SCALES, _AFTER_A_FACE = (15, -7.5), (5, -5.0), (4, -2.0)
+_AT_FIRST, _AT_OTHER_SCALES, _AFTER_A_FACE = Patience(15, -7.5), Patience(5, -5.0), Patience(4, -2.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,24 +104,17 @@ def detect(subject: Subject, scales: list[float], model: Arrays) -> list[Detecti
     return doubtful
 
 
-def _search(
-    subject: Subject, mm_per_unit: float, model: Arrays, effort: tuple[int, float]
-) -> Iterator[Detection]:
+def _search(subject: Subject, mm_per_unit: float, model: Arrays, effort: Patience) -> Iterator[Detection]:
     samples, seeds = subject.samples(mm_per_unit)
     taken: list[np.ndarray] = []
-    failures = 0
-    for peak in ranked_peaks(samples, seeds, part(model, "ranker")):
-        patience, least_log_odds = _AFTER_A_FACE if taken else effort
-        if failures >= patience or peak.log_odds < least_log_odds:
-            return
-        if is_taken(peak.tip / mm_per_unit, taken):
-            continue
-        failures += 1
-        found = _examine(Place(samples, peak), subject, mm_per_unit, model)
+    peaks = ranked_peaks(samples, seeds, part(model, "ranker"))
+    tips, log_odds = np.array([peak.tip for peak in peaks]), np.array([peak.log_odds for peak in peaks])
+    for n in worth_a_look(tips / mm_per_unit, log_odds, taken, (effort, _AFTER_A_FACE)):
+        found = _examine(Place(samples, peaks[n]), subject, mm_per_unit, model)
         if found and not is_taken(np.linalg.inv(found.scan_to_head)[:3, 3], taken):
             yield found
             if found.log_odds > _SURE_LOG_ODDS:
-                taken, failures = [*taken, found.scan_to_head], 0
+                taken.append(found.scan_to_head)
 
 
 def _examine(place: Place, subject: Subject, mm_per_unit: float, model: Arrays) -> Detection | None:

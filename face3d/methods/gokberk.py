@@ -24,8 +24,9 @@ from face3d.methods.relief.surface import Relief
 from face3d.methods.relief.symmetry import to_symmetry_plane
 from face3d.methods.relief.turning import facing
 from face3d.methods.store import Arrays
-from face3d.methods.views import BOX_CENTRE, FACE_CENTRE, Sample, View
+from face3d.methods.views import BOX_CENTRE, Sample, View
 from face3d.models import Models
+from face3d.preprocess.subjects import FACE_CENTRE
 from face3d.shape.pose import to_head
 
 NAMES = (

@@ -10,6 +10,7 @@ from face3d.align.icp import icp
 from face3d.core.camera import Photo
 from face3d.core.names import INDEX
 from face3d.core.transform import apply, compose, scale_of
+from face3d.preprocess.subjects import FACE_CENTRE
 from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface, sample
 from face3d.render.projection import project_photo
@@ -21,8 +22,8 @@ AS_SEEN = Window(144, 128, 1.5, 108.0)
 #: The face from the front, once ICP has laid it on the average face.
 ALIGNED = Window(144, 128, 1.25, 72.0)
 
-#: The middle of the average face, and where the as-seen view has it: the middle of the face box.
-FACE_CENTRE, BOX_CENTRE = np.array([0.0, -15.0, -40.0]), np.array([0.0, 0.0, -60.0])
+#: Where the as-seen view has the middle of the face: the middle of the face box.
+BOX_CENTRE = np.array([0.0, 0.0, -60.0])
 
 _BRIGHT = 220.0
 

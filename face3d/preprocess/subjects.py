@@ -11,7 +11,8 @@ from face3d.preprocess.depth import points_and_noses, surface_around
 from face3d.preprocess.resample import SAMPLE_MM, face_surface, resample
 from face3d.render.height_map import Surface
 
-_FACE_CENTRE = np.array([0.0, -15.0, -40.0])
+#: The middle of the average face.
+FACE_CENTRE = np.array([0.0, -15.0, -40.0])
 _FACE_RADIUS_MM = 115.0
 
 
@@ -46,7 +47,7 @@ class FrameSubject:
     def surface(self, scan_to_head: np.ndarray, spacing_mm: float = 0.7) -> Surface | None:
         """Return the points of the face at a (4, 4) pose, thinned to about `spacing_mm` if denser."""
         size = 1 / scale_of(scan_to_head)
-        centre = (_FACE_CENTRE - scan_to_head[:3, 3]) @ scan_to_head[:3, :3] * size**2
+        centre = (FACE_CENTRE - scan_to_head[:3, 3]) @ scan_to_head[:3, :3] * size**2
         return surface_around(self.frame, centre, _FACE_RADIUS_MM * size, spacing_mm * size)
 
 

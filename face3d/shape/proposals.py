@@ -25,7 +25,7 @@ _SURROUNDINGS_MM = 170.0
 _OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.array([85.0, 112.0])
 
 
-class _Patience(NamedTuple):
+class Patience(NamedTuple):
     """A search ends after so many candidates in a row that are not faces, or at one of such low log odds."""
 
     failures: int
@@ -33,9 +33,9 @@ class _Patience(NamedTuple):
 
 
 # Before a face is found, and after.
-_NOSES = _Patience(20, -10.0), _Patience(6, -2.0)
-_UNLIKELY_NOSES = _Patience(50, -20.0), _NOSES[1]
-_HEADS = _Patience(12, -3.0), _Patience(6, 1.0)
+_NOSES = Patience(20, -10.0), Patience(6, -2.0)
+_UNLIKELY_NOSES = Patience(50, -20.0), _NOSES[1]
+_HEADS = Patience(12, -3.0), Patience(6, 1.0)
 
 
 def from_noses(
@@ -47,7 +47,7 @@ def from_noses(
     """
     samples, seeds = subject.samples(mm_per_unit)
     noses, to_mm = nose_candidates(samples, seeds, models), compose(np.eye(3), scale=mm_per_unit)
-    for n in _worth_a_look(
+    for n in worth_a_look(
         noses.tips / mm_per_unit, noses.log_odds, taken, _UNLIKELY_NOSES if thorough else _NOSES
     ):
         surface, poses = poses_at_nose(samples, noses.tips[n], noses.axes[n], models)
@@ -58,7 +58,7 @@ def from_noses(
 def from_heads(frame: Frame, models: Models, taken: list[np.ndarray]) -> Iterator[Reading]:
     """Yield a reading at each likely head off the faces at the (4, 4) poses in `taken`, which may grow."""
     poses, log_odds = head_candidates(frame, models)
-    for n in _worth_a_look(np.linalg.inv(poses)[:, :3, 3], log_odds, taken, _HEADS):
+    for n in worth_a_look(np.linalg.inv(poses)[:, :3, 3], log_odds, taken, _HEADS):
         surface = FrameSubject(frame).surface(poses[n], COARSE.step_mm)
         if surface and (reading := _followed(surface, locate(surface, poses[n], models), models)):
             yield reading
@@ -88,9 +88,10 @@ def likeliest(surface: Surface, poses: np.ndarray, models: Models) -> Reading:
     return max(readings, key=lambda reading: reading.log_odds)
 
 
-def _worth_a_look(
-    tips: np.ndarray, log_odds: np.ndarray, taken: list[np.ndarray], patience: tuple[_Patience, _Patience]
+def worth_a_look(
+    tips: np.ndarray, log_odds: np.ndarray, taken: list[np.ndarray], patience: tuple[Patience, Patience]
 ) -> Iterator[int]:
+    """Yield the numbers of ranked (M, 3) tips off the `taken` heads, until patience runs out."""
     failures, faces = 0, len(taken)
     for number, tip in enumerate(tips):
         failures, faces = (failures if faces == len(taken) else 0), len(taken)
