@@ -159,11 +159,14 @@ def test_reading_a_mesh_imports_no_heavy_package(tmp_path):
 
 
 @pytest.mark.parametrize("loose", [False, True])
-def test_stl_corners_at_one_place_are_one_vertex(loose, tmp_path, monkeypatch):
+@pytest.mark.parametrize("padding", [b"", b"\n"], ids=["read in pieces", "read whole"])
+def test_stl_corners_at_one_place_are_one_vertex(loose, padding, tmp_path, monkeypatch):
     monkeypatch.setattr("face3d.io.scans.stl._BATCH", 4)
     clean = bumpy_grid(12, 12).scan()
     if loose:
         clean = Scan(np.random.default_rng(0).random((600, 3)), np.arange(600).reshape(-1, 3))
-    scan = read_scan(save(forms.binary_stl(clean), tmp_path))
+    path = save(forms.binary_stl(clean), tmp_path)
+    path.write_bytes(path.read_bytes() + padding)
+    scan = read_scan(path)
     assert len(scan.vertices) == len(clean.vertices)
     np.testing.assert_array_equal(scan.vertices[scan.triangles], clean.vertices[clean.triangles].astype("f4"))

@@ -99,7 +99,9 @@ def _read(folder: Folder) -> Scan:
         if folder.path.is_file() and not is_dicom_file(folder.path):
             reader_of(extension(folder.scan))  # refuse a large file of another kind without loading it
         file = folder.path if folder.names_one_file else folder.location(folder.scan)
-        return finished(parse(read_file(file), folder), str(folder.path), tuple(folder.notes))
+        is_stl = file.suffix.lower() == ".stl"
+        scan = reader_of(".stl").read_if_binary(file) if is_stl and file.is_file() else None
+        return finished(scan or parse(read_file(file), folder), str(folder.path), tuple(folder.notes))
 
 
 def _gunzipped(data: bytes) -> bytes:
