@@ -65,7 +65,9 @@ class Texture:
 
     def decoded_once(self) -> Self:
         """Return the texture with images that are kept once decoded, for stages that each draw the face."""
-        return replace(self, images=[_KeptImage(load) for load in self.images])
+        return replace(
+            self, images=[one if isinstance(one, _KeptImage) else _KeptImage(one) for one in self.images]
+        )
 
 
 @dataclass(eq=False)
@@ -172,6 +174,10 @@ class Scan:
         return replace(
             self, vertices=apply(old_to_new, self.vertices), photo=photo, coordinates="scan", unit=None
         )
+
+    def decoded_once(self) -> Self:
+        """Return the scan with a texture whose images are kept once decoded."""
+        return replace(self, texture=self.texture.decoded_once()) if self.texture else self
 
     def subset(self, keep: np.ndarray) -> Self:
         """Return the vertices that the (N,) mask `keep` selects, with the triangles among them."""

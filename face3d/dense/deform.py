@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from face3d.core.errors import InputError
-from face3d.dense.mesh import FOLD_DEGREES, lengths
+from face3d.dense.mesh import FOLD_DEGREES, area_vectors, lengths
 from face3d.dense.target import Target
 from face3d.dense.template import Template
 
@@ -18,6 +18,8 @@ COVERED_WITHIN_MM = 1.5
 # Folds are opened well before they count as such, so that rounding in a file makes none.
 _CREASE_DEGREES = FOLD_DEGREES - 10
 _MOST_ATTEMPTS = 60
+# Corners that land on one edge of the scan leave a triangle without area, which may face either way.
+_LEAST_AREA_SHARE = 0.02
 
 
 @cache
@@ -68,11 +70,14 @@ def unfolded(template: Template, vertices: np.ndarray) -> np.ndarray:
 
 
 def _landed(template: Template, vertices: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """Make each move of an unfolded mesh's vertices in full, or as much of it as folds nothing."""
-    topology, share = template.topology, np.ones(len(vertices))
+    """Make each move of an unfolded mesh's vertices in full, or as far as no triangle folds or collapses."""
+    topology, triangles, share = template.topology, template.topology.triangles, np.ones(len(vertices))
+    least_areas = _LEAST_AREA_SHARE * lengths(area_vectors(vertices, triangles))
     while True:
         moved = vertices + share[:, None] * moves
-        corners = np.unique(topology.triangles[topology.folded(moved, _CREASE_DEGREES)])
+        spoilt = lengths(area_vectors(moved, triangles)) < least_areas
+        spoilt[topology.folded(moved, _CREASE_DEGREES)] = True
+        corners = np.unique(triangles[spoilt])
         if not share[corners].any():
             return moved
         share[corners] = np.maximum(share[corners] - 0.5, 0)

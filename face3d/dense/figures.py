@@ -108,7 +108,8 @@ def page(kind: str, subject: str, method: str, inches: tuple[float, float] = _A4
 
 def table(axes: Axes, header: Sequence[str], rows: Rows, least_lines: int = 0) -> None:
     """Set text in columns: the first to the left, and the numbers to the right."""
-    rows = rows[-_MOST_ROWS:]
+    if (excess := len(rows) - _MOST_ROWS) > 0:  # A user's own regions and any total come last.
+        rows = [[f"({excess + 1} rows do not fit)"], *rows[excess + 1 :]]
     axes.set(xlim=(0, 1), ylim=(max(len(rows), least_lines) + 0.5, -0.5))
     axes.set_axis_off()
     ends = np.linspace(min(0.62, 1.7 / len(header)), 0.99, len(header))[1:]

@@ -77,21 +77,15 @@ def register(  # type: ignore[misc]
     if isinstance(source, Face):
         source, face = _source_of(source), source
     source = source if isinstance(source, Frame) else as_scan(source)
-    if isinstance(face, Face) and unit is not None:
-        face = Face(in_unit(face.result, unit))
-    if not isinstance(face, Face):
+    drawn = source if isinstance(source, Frame) else source.decoded_once()
+    if isinstance(face, Face):
+        face = _checked_face(face, source, unit)
+    else:
         scheme = "head" if own or template == "head" else "anatomical"
-        face = landmark(source, texture=texture, unit=unit, model=model, face=face, scheme=scheme)
-    elif not lies_on(face.result, source):
-        raise _other_scan(face)
+        face = landmark(drawn, texture=texture, unit=unit, model=model, face=face, scheme=scheme)
+        face.found_in = source  # without the decoded images, which are large
     mesh, to_template = load_template("head" if own else template), scan_to_template(face)
-    scan, around = surface_of(source), subject_of(source).surface(to_template)
-    skin = (
-        skin_of(scan, around, face.result, source.photo, load_models(model), _SURE_OF_COVER)
-        if around
-        else scan
-    )
-    target = target_of(skin, to_template, mesh)
+    target = target_of(_skin(drawn, face, to_template, model), to_template, mesh)
     if target is None:
         raise _other_scan(face)
     held = face if mesh.on_face.all() else _with_ears(face, source, model)
@@ -102,6 +96,24 @@ def register(  # type: ignore[misc]
     found_in = None if Path(face.source).is_file() else source
     registration = Registration(apply(np.linalg.inv(to_template), vertices), covered, face, mesh, found_in)
     return own.wrapped(registration, target) if own else registration
+
+
+def _checked_face(face: Face, source: Scan | Frame, unit: str | float | None) -> Face:
+    """Return a user's face in the unit that they state, if it lies on the source."""
+    face = face if unit is None else Face(in_unit(face.result, unit))
+    if not lies_on(face.result, source):
+        raise _other_scan(face)
+    return face
+
+
+def _skin(
+    source: Scan | Frame, face: Face, to_template: np.ndarray, model: str | PathLike[str] | None
+) -> Scan:
+    """Return the surface without what surely covers the face, such as a mask."""
+    scan, around = surface_of(source), subject_of(source).surface(to_template)
+    if around is None:
+        return scan
+    return skin_of(scan, around, face.result, source.photo, load_models(model), _SURE_OF_COVER)
 
 
 def _with_ears(face: Face, source: Scan | Frame, model: str | PathLike[str] | None) -> Face:

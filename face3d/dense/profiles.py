@@ -68,12 +68,8 @@ class Profile:
         angles = {}
         for name, of in ANGLES.items():
             if set(of) <= set(at):
-                angles[name] = float(KINDS["angle"].formula(*map(at.get, of)))
-                if (
-                    name.endswith("convexity")
-                    and KINDS["offset"].formula(at[of[1]], at[of[0]], at[of[2]]) < 0
-                ):
-                    angles[name] = 360 - angles[name]
+                kind = KINDS["convexity" if name.endswith("convexity") else "angle"]
+                angles[name] = float(kind.formula(*map(at.get, of)))
         for name, end, level in (("facial_angle", "pogonion", 90), ("nasofacial", "pronasale", 0)):
             if self.on_frankfort and {"nasion", end} <= set(at):
                 _, rise, run = at[end] - at["nasion"]

@@ -236,12 +236,16 @@ def asymmetry(source: Any, *, regions: OwnRegions = None, **options: Any) -> Asy
 
 
 def _left(registration: Registration, own: OwnRegions) -> dict[str, np.ndarray]:
-    """Return the left half of each region with its mirror image; a standard pair is one region."""
+    """Return the left half of each region with its mirror image; a right and a left are one region."""
     masks, mirror = registration.regions(own), registration.mirror
     left = registration.template.vertices[:, 0] > 0
-    del masks["cheeks"]
-    paired = {name for name in masks if name != opposite(name) and opposite(name) in masks}
-    return {n[:-2] if n in paired else n: (mask | mask[mirror]) & left for n, mask in masks.items()}
+    halves: dict[str, np.ndarray] = {}
+    for name, mask in masks.items():
+        stem = name[:-2] if name != opposite(name) and opposite(name) in masks else name
+        halves[stem] = halves.get(stem, False) | (mask | mask[mirror]) & left
+    if np.array_equal(halves["cheeks"], halves["cheek"]):
+        del halves["cheeks"]
+    return halves
 
 
 def _plane_between(points: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

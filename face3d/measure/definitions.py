@@ -53,6 +53,12 @@ def _offset(point: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray
     return np.copysign(1, line[..., 0]) * area / np.linalg.norm(line, axis=-1)
 
 
+def _convexity(a: np.ndarray, apex: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """Return the angle in profile, on the head's side: over 180 if the apex is behind the line a-c."""
+    angle = _angle(*(point * (0, 1, 1) for point in (a, apex, c)))
+    return np.where(_offset(apex, a, c) < 0, 360 - angle, angle)
+
+
 KINDS = {
     "distance": Kind("mm", (2,), _length),
     "width": Kind("mm", (2,), _along(0)),
@@ -62,6 +68,7 @@ KINDS = {
     # The straight legs, which `measure` stretches to the length of the path on the skin.
     "surface": Kind("mm", (2, 3), _length),
     "angle": Kind("deg", (3,), _angle),
+    "convexity": Kind("deg", (3,), _convexity),
     "slant": Kind("deg", (2,), _slant),
     "ratio": Kind("", (2,), np.divide),
     # These take the three points of a base plane, and are measured on the vault above it.
@@ -77,7 +84,8 @@ class Definition:
     ----------
     name : str
     kind : str
-        "distance", "width", "height", "depth", "offset", "surface", "angle", "slant" or "ratio".
+        "distance", "width", "height", "depth", "offset", "surface", "angle", "convexity", "slant" or
+        "ratio"; or a size of the cranium, such as "vault_length".
     of : tuple of str
         Landmarks, where "a+b" is the point midway between two; for a ratio, two earlier measurements.
     description : str

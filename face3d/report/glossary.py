@@ -20,7 +20,7 @@ class Problem(NamedTuple):
 
 _PROBLEMS = (
     Problem(
-        "expected a face, but found none",
+        "expected a face, but .*found none",
         "No face was found.",
         f"{_VIEW}. If it shows a face, click both outer eye corners and the nose tip; if not, reject it.",
     ),

@@ -229,7 +229,7 @@ class Case:
                 and np.array_equal(now.visible, then.visible)
             ):
                 return replace(stored, face=face)
-        scan = scan or self.read()
+        scan = (scan or self.read()).decoded_once()
         return face3d.register(scan, face=self.landmark(scan), **options)
 
     def task(self, model_fingerprint: str, others: Sequence[Saved] = ()) -> job.Job:

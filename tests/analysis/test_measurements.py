@@ -27,6 +27,12 @@ PLACES = {"nasion": (0, 30, -10), "subnasale": (3, -10, 2), "glabella": (3, 20, 
         ("height", ("nasion", "subnasale"), 40),
         ("depth", ("nasion", "subnasale"), 12),
         ("angle", ("glabella", "subnasale", "pogonion"), 90),
+        ("convexity", ("glabella", "pogonion", "subnasale"), np.degrees(np.arctan2(30, 10))),
+        (
+            "convexity",
+            ("glabella", "nasion", "subnasale"),
+            360 - np.degrees(np.arctan(40 / 12) - np.arctan(10 / 12)),
+        ),
         ("slant", ("subnasale", "nasion"), np.degrees(np.arctan2(40, 3))),
         ("offset", ("pogonion", "glabella", "subnasale"), 10),
         ("offset", ("nasion", "subnasale", "glabella"), -12),
@@ -45,6 +51,15 @@ def test_the_standard_set_is_ordinary_on_the_average_face():
     assert taken["eye_slant_r"] == pytest.approx(taken["eye_slant_l"], abs=0.5)
     assert json.loads(json.dumps(taken)) == taken
     assert pickle.loads(pickle.dumps(taken))["nose_width"].sigma == taken["nose_width"].sigma
+
+
+def test_a_jutting_chin_takes_the_convexity_past_180_degrees():
+    chin = made_face()["pogonion"]
+    angles = [
+        made_face(pogonion=chin + np.array([0, 0, mm])).measurements()["facial_convexity"]
+        for mm in (0, 15, 30)
+    ]
+    assert angles[0] < angles[1] < angles[2] and angles[2] > 185
 
 
 def test_uncertainties_match_the_scatter_of_noisy_points():

@@ -14,7 +14,7 @@ from face3d.core.names import INDEX
 from face3d.core.scan import Texture
 from face3d.core.transform import apply, compose
 from face3d.dense import deform
-from face3d.dense.mesh import lengths
+from face3d.dense.mesh import area_vectors, lengths
 from face3d.dense.registration import scan_to_template
 from face3d.dense.template import load_template
 from face3d.io.landmarks.corrections import with_edits
@@ -78,6 +78,34 @@ def test_a_fold_is_noticed_and_opened_where_it_is(template, monkeypatch):
     monkeypatch.setattr(deform, "_MOST_ATTEMPTS", 1)
     with pytest.raises(InputError, match="without folding"):
         deform.unfolded(template, vertices)
+
+
+def test_no_triangle_collapses_as_its_corners_land(template):
+    triangles = template.topology.triangles
+    a, b, c = triangles[lengths(template.vertices[triangles[:, 0]] - (46, -12, -42)).argmin()]
+    moves = np.zeros_like(template.vertices)
+    moves[a] = template.vertices[[b, c]].mean(axis=0) - template.vertices[a]
+    moves[a] *= 1 - 1e-9
+    landed = deform._landed(template, template.vertices, moves)
+    before, after = (lengths(area_vectors(one, triangles)) for one in (template.vertices, landed))
+    assert (after / before).min() == pytest.approx(0.5)
+
+
+def test_a_texture_is_decoded_once(sample_scan):
+    sides, (width, count) = [], (256, len(sample_scan.vertices))
+    image = np.resize(sample_scan.colors, (width, width, 3))
+    rows, columns = np.divmod(np.arange(count) % width**2, width)
+    uv = np.column_stack([columns + 0.5, width - rows - 0.5]) / width
+
+    def load(side):
+        sides.append(side)
+        return image
+
+    texture = Texture(uv, sample_scan.triangles[:, [0, 0, 0]], 0 * sample_scan.triangles[:, 0], [load])
+    scan = replace(sample_scan, texture=texture, colors=None)
+    assert face3d.landmark(scan).result.landmarks.texture_share.any()
+    for_landmarks = len(sides)
+    assert face3d.register(scan).face.found_in is scan and len(sides) == 2 * for_landmarks
 
 
 def test_pose_unit_winding_and_loose_triangles_make_no_difference(head):
