@@ -222,7 +222,7 @@ class Change:
         shifts = {f"shift_{axis}_mm": values for axis, values in zip("xyz", self.shift_mm.T, strict=True)}
         columns = {"distance_mm": self.distance_mm, **shifts, "stable": self.stable}
         shade = shade_of(self.distance_mm, RANGE_MM if range_mm is None else range_mm)
-        return save_map(Path(path), self.before.vertices, columns, shade, FIGURES, self.before.template)
+        return save_map(Path(path), self.before.template, self.before.vertices, columns, shade, FIGURES)
 
 
 def _region_cells(region: RegionChange) -> list[str]:

@@ -85,11 +85,11 @@ class Cohort:
         for name, component in zip(names, self.components, strict=True):
             columns |= {f"{name}_{axis}": row + shade for axis, row in zip("xyz", component.T, strict=True)}
         for suffix in (".ply", ".csv"):
-            save_map(folder / f"mean{suffix}", self.mean, columns, shade, template=self.template)
+            save_map(folder / f"mean{suffix}", self.template, self.mean, columns, shade)
         for n, name in enumerate(names[:_SHOWN_COMPONENTS]):
             for end, deviations in (("minus", -_SHOWN_DEVIATIONS), ("plus", _SHOWN_DEVIATIONS)):
                 shape = self.shape(n, deviations)
-                save_map(folder / f"{name}-{end}.ply", shape, {}, shade, template=self.template)
+                save_map(folder / f"{name}-{end}.ply", self.template, shape, {}, shade)
         ours, faces = ("scan", "size", *names, "format_version"), []
         for source, size, scores, labels in zip(
             self.sources, self.sizes, self.scores, self.labels, strict=True

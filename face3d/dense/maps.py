@@ -7,7 +7,7 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.scan import Scan
-from face3d.dense.template import Template, load_template
+from face3d.dense.template import Template
 from face3d.io import files
 from face3d.io.scans import ply_bytes
 from face3d.io.sheets import csv_text, write_text
@@ -50,19 +50,24 @@ def save_rows(path: Path, rows: Iterable[Mapping[str, str | float]]) -> None:
 
 def save_map(
     path: Path,
+    template: Template,
     vertices: np.ndarray,
     columns: Mapping[str, np.ndarray],
     shade: np.ndarray,
-    also: Iterable[str] = (),
-    template: Template | None = None,
+    other_suffixes: Iterable[str] = (),
 ) -> None:
-    """Write (V,) columns to a .csv file, or to a .ply mesh in the colours of `shade`."""
+    """Write (V,) columns to a .csv file, or to a .ply mesh in the colours of `shade`.
+
+    A refusal also lists the `other_suffixes` that the caller can write.
+    """
     if path.suffix.lower() == ".ply":
-        mesh = Scan(vertices, (template or load_template()).topology.triangles, colors_of(shade))
+        mesh = Scan(vertices, template.topology.triangles, colors_of(shade))
         files.write(path, ply_bytes(mesh, columns))
     elif path.suffix.lower() == ".csv":
         table = np.column_stack([np.arange(len(vertices)), vertices, *columns.values()])
         rows = ([*map(cell, row), VERSION] for row in table.tolist())
         write_text(path, csv_text([["vertex", *"xyz", *columns, "format_version"], *rows]))
     else:
-        raise InputError(f"{path}: expected a name that ends in {', '.join([*also, '.ply'])} or .csv.")
+        raise InputError(
+            f"{path}: expected a name that ends in {', '.join([*other_suffixes, '.ply'])} or .csv."
+        )

@@ -52,10 +52,7 @@ def save_obj(path: Path, mesh: Rigged) -> None:
         corners = np.dstack([mesh.triangles, mesh.triangle_uv]).reshape(-1, 6) + 1
         lines += ["f {}/{} {}/{} {}/{}\n".format(*row) for row in corners.tolist()]
     contents[path] = "".join(lines).encode()
-    for name in contents:
-        files.check_replaceable(name)
-    for name, content in contents.items():
-        files.write(name, content)
+    files.write_all(contents)
 
 
 def _jpeg(texture: np.ndarray) -> bytes:

@@ -28,7 +28,8 @@ LEAST_COVERED = 1 / 3
 #: A file from `save_regions`, or (V,) masks by name.
 OwnRegions = str | PathLike | Mapping[str, np.ndarray] | None
 
-_JOINED = {"cheeks": ("cheek_r", "cheek_l"), "lips": ("upper_lip", "lower_lip")}
+#: Regions that only repeat their parts.
+JOINED = {"cheeks": ("cheek_r", "cheek_l"), "lips": ("upper_lip", "lower_lip")}
 
 
 def regions_of(template: Template, own: OwnRegions = None) -> dict[str, np.ndarray]:
@@ -52,7 +53,7 @@ def _standard(template: Template) -> dict[str, np.ndarray]:
         free &= ~held
         sides = {"_r": x < 0, "_l": x >= 0} if row["paired"] == "yes" else {"": held}
         masks |= {row["name"] + side: held & half for side, half in sides.items()}
-    masks |= {name: masks[one] | masks[other] for name, (one, other) in _JOINED.items()}
+    masks |= {name: masks[one] | masks[other] for name, (one, other) in JOINED.items()}
     return {name: mask for name, mask in masks.items() if mask.any()}
 
 
@@ -93,10 +94,19 @@ def _checked(template: Template, masks: Mapping[str, np.ndarray]) -> dict[str, n
     return {name: checked_mask(template, mask, f"the region {name}") for name, mask in masks.items()}
 
 
-def save_regions(path: Path, template: Template, masks: Mapping[str, np.ndarray]) -> None:
+def save_regions(
+    path: Path, template: Template, masks: Mapping[str, np.ndarray], update: bool = False
+) -> None:
     """Write regions as JSON, by the head model's vertex numbers, so that they serve on every face."""
-    held = {name: template.head_vertices[mask].tolist() for name, mask in _checked(template, masks).items()}
-    files.write(path, (json.dumps({"format": FORMAT, "version": VERSION, "regions": held}) + "\n").encode())
+    held = _read(path) if update and path.exists() else {}
+    for name, mask in _checked(template, masks).items():
+        beyond = np.setdiff1d(held.get(name, []), template.head_vertices).astype(int)
+        held[name] = [*template.head_vertices[mask].tolist(), *beyond.tolist()]
+        if update and not held[name]:
+            del held[name]
+    if len(held) > MOST_REGIONS:
+        raise InputError(f"{path}: expected at most {MOST_REGIONS} regions. Start another file.")
+    files.write(path, json.dumps({"format": FORMAT, "version": VERSION, "regions": held}) + "\n")
 
 
 def _read(path: Path) -> dict[str, list[int]]:

@@ -141,11 +141,7 @@ class Registration:
     def _weights(self) -> tuple[np.ndarray, np.ndarray]:
         from face3d.dense.weights import model_weights
 
-        face = (
-            self
-            if self.template.on_face.all()
-            else self.on_template(shared_template([self.template, load_template()]))
-        )
+        face = self.on_template(shared_template([self.template, load_template()]))
         return model_weights(face.template, face.vertices, face.covered)
 
     @property
@@ -173,9 +169,15 @@ class Registration:
         """Return the (V,) mask of each named region, such as "chin", with any `own` from a file."""
         return regions_of(self.template, own)
 
-    def save_regions(self, path: str | PathLike, masks: Mapping[str, np.ndarray]) -> None:
-        """Write named (V,) masks as a .json file, which gives the same regions on any face."""
-        save_regions(Path(path), self.template, masks)
+    def save_regions(
+        self, path: str | PathLike, masks: Mapping[str, np.ndarray], *, update: bool = False
+    ) -> None:
+        """Write named (V,) masks as a .json file, which gives the same regions on any face.
+
+        With `update`, the file keeps its other regions and whatever lies beyond this mesh, and an empty mask
+        removes its region.
+        """
+        save_regions(Path(path), self.template, masks, update)
 
     def scan_to_upright(self, axes: str = "face") -> np.ndarray:
         """Return the (4, 4) similarity to millimetres along the subject's left, up and forward.
@@ -203,10 +205,8 @@ class Registration:
     @cached_property
     def profile_points(self) -> Landmarks:
         """Columella, cervicale, and the "submental" and "throat" ends of its angle, where covered."""
-        to_template, nose = (
-            scan_to_template(self.face),
-            self.face.result.landmarks.picked(("subnasale", "pronasale")),
-        )
+        to_template = scan_to_template(self.face)
+        nose = self.face.result.landmarks.picked(("subnasale", "pronasale"))
         places = self._side_view(to_template)
         rows = midline.neck(self.template, places)
         if nose.visible.all():
@@ -233,29 +233,18 @@ class Registration:
         InputError
             If a file is there that face3d did not write, or that changed since.
         """
-        if Path(path).suffix.lower() == ".npz":
-            return archive.save(
-                Path(path),
-                archive.Stored(
-                    self.vertices,
-                    self.covered,
-                    self.face._saved.linked(self.face._file, Path(path).parent),
-                    self.template,
-                ),
-            )
-        if Path(path).suffix.lower() == ".obj":
-            return save_obj(Path(path), self)
-        if Path(path).suffix.lower() == ".glb":
-            return save_glb(Path(path), self, self.scan_to_upright())
-        shade = np.where(self.covered, 0.0, np.nan)
-        return save_map(
-            Path(path),
-            self.vertices,
-            {"covered": self.covered},
-            shade,
-            (".glb", ".npz", ".obj"),
-            self.template,
-        )
+        path = Path(path)
+        match path.suffix.lower():
+            case ".npz":
+                saved = self.face._saved.linked(self.face._file, path.parent)
+                archive.save(path, archive.Stored(self.vertices, self.covered, saved, self.template))
+            case ".obj":
+                save_obj(path, self)
+            case ".glb":
+                save_glb(path, self, self.scan_to_upright())
+            case _:
+                columns, shade = {"covered": self.covered}, np.where(self.covered, 0.0, np.nan)
+                save_map(path, self.template, self.vertices, columns, shade, (".glb", ".npz", ".obj"))
 
 
 def on_shared_template(registrations: Sequence[Registration]) -> list[Registration]:

@@ -1,9 +1,6 @@
 """The usual face of each age and sex among a lab's controls, and one face's z-score map against it."""
 
-import io
 import math
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -21,7 +18,7 @@ from face3d.dense.mesh import dot
 from face3d.dense.pipeline import as_registration
 from face3d.dense.registration import Registration
 from face3d.dense.template import Template, shared_template, template_of
-from face3d.io import files
+from face3d.io.npz import open_npz, write_npz
 from face3d.measure.growth import LEAST_CONTROLS, windows
 from face3d.measure.norms import sex_of
 
@@ -36,7 +33,8 @@ _RANGE_SD, _UNUSUAL_SD = 4.0, 2.0
 # The alignment gives up on skin this many deviations off, so that a deformity does not spread over the map.
 _OUTLIER_SD, _SD_PER_MEDIAN, _ROUNDS = 4.685, 1.48, 8
 _LEAST_SD_MM = 0.1
-_LARGEST_BYTES = 128 * 2**20
+_MOST_MB = 128
+_ARRAYS = ("sexes", "ages", "counts", "means", "deviations")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +101,7 @@ class ZScoreMap:
 
             return save_figure(Path(path), self.figure())
         one, columns = self.registration, {"z_score": self.z, "distance_mm": self.distance_mm}
-        return save_map(Path(path), one.vertices, columns, self.z / _RANGE_SD, FIGURES, one.template)
+        return save_map(Path(path), one.template, one.vertices, columns, self.z / _RANGE_SD, FIGURES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,12 +172,7 @@ class ShapeNorms:
             place = np.interp(math.nan if age is None else age, ages, range(len(rows)), math.nan, math.nan)
         pair = rows[:0] if math.isnan(place) else rows[[math.floor(place), math.ceil(place)]]
         if not len(pair) or (count := int(self.counts[pair].min())) < LEAST_CONTROLS:
-            spans = (
-                f"{one or 'anyone'}"
-                + (f" from {own[0]:g} to {own[-1]:g} years" if np.isfinite(own[0]) else "")
-                for one in np.unique(self.sexes).tolist()
-                for own in [self.ages[self.sexes == one]]
-            )
+            spans = map(self._span, np.unique(self.sexes).tolist())
             raise InputError(
                 f"Expected an age and sex that enough controls have ({'; '.join(spans)}, less any gaps), "
                 f"received age {age} and sex {sex or None}. State both, or add such controls."
@@ -187,15 +180,16 @@ class ShapeNorms:
         shares = np.array([1 - place % 1, place % 1])
         return np.tensordot(shares, self.means[pair], 1), shares @ self.deviations[pair], count
 
+    def _span(self, sex: str) -> str:
+        """Return a sex with its controls' ages, in words."""
+        ages = self.ages[self.sexes == sex]
+        years = f" from {ages[0]:g} to {ages[-1]:g} years" if np.isfinite(ages[0]) else ""
+        return (sex or "anyone") + years
+
     def save(self, path: str | PathLike) -> None:
         """Write the .npz file that `load_shape_norms` reads."""
-        arrays = {name: array for name, array in vars(self).items() if name != "template"}
-        arrays |= {
-            "head_vertices": self.template.head_vertices,
-            "triangles": self.template.topology.triangles,
-        }
-        np.savez_compressed(buffer := io.BytesIO(), format=FORMAT, version=VERSION, **arrays)
-        files.write(Path(path), buffer.getvalue())
+        mesh = {"head_vertices": self.template.head_vertices, "triangles": self.template.topology.triangles}
+        write_npz(Path(path), FORMAT, VERSION, {name: getattr(self, name) for name in _ARRAYS} | mesh)
 
 
 def shape_norms(controls: Superimposition, ages: Sequence[float], sexes: Sequence[str]) -> ShapeNorms:
@@ -222,17 +216,10 @@ def shape_norms(controls: Superimposition, ages: Sequence[float], sexes: Sequenc
 def load_shape_norms(path: str | PathLike) -> ShapeNorms:
     """Read the file that ``face3d norms --dense`` wrote, or the one in its folder."""
     file = Path(path, NAME) if Path(path).is_dir() else Path(path)
-    try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _LARGEST_BYTES:
-                raise ValueError(f"it holds more than {_LARGEST_BYTES >> 20} MB")
-        with np.load(file) as arrays:
-            if (str(arrays["format"]), str(arrays["version"])) != (FORMAT, str(VERSION)):
-                raise ValueError(f"its format is not {FORMAT} {VERSION}; a newer face3d may read it")
-            template = template_of(arrays["head_vertices"], arrays["triangles"])
-            norms = ShapeNorms(template, *(arrays[name] for name in list(ShapeNorms.__annotations__)[1:]))
+    expected = "a file from `face3d norms --dense`"
+    with open_npz(file, FORMAT, VERSION, _MOST_MB, expected, "Run that again.") as arrays:
+        template = template_of(arrays["head_vertices"], arrays["triangles"])
+        norms = ShapeNorms(template, *(arrays[name] for name in _ARRAYS))
         if norms.means.shape != (len(norms.ages), *template.vertices.shape):
             raise ValueError("its faces do not fit its mesh")
-    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{file}: expected a file from `face3d norms --dense`, but: {error}") from error
     return norms

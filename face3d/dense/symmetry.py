@@ -194,7 +194,7 @@ class Asymmetry:
             columns["distance_mm"] = self.distance_mm
         shade = shade_of(self.distance * face.mm_per_unit, RANGE_MM if range_mm is None else range_mm)
         return save_map(
-            Path(path), self.registration.vertices, columns, shade, FIGURES, self.registration.template
+            Path(path), self.registration.template, self.registration.vertices, columns, shade, FIGURES
         )
 
 

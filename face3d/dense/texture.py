@@ -1,7 +1,7 @@
 """A scan's colour, baked onto a registered mesh's texture coordinates."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -13,11 +13,9 @@ from face3d.core.frame import Frame
 from face3d.core.scan import Scan
 from face3d.core.transform import apply
 from face3d.dense.mesh import barycentric, lengths
-from face3d.render.color_map import look_up, paint_texture
+from face3d.pictures.surface import has_color
+from face3d.render.color_map import look_up, raster_colors
 from face3d.render.raster import Raster, rasterise
-
-if TYPE_CHECKING:
-    from face3d.face import Face
 
 TEXTURE_SIDE = 1024
 
@@ -38,16 +36,13 @@ class Unwrapped(Protocol):
     def uv(self) -> np.ndarray | None: ...  # noqa: D102
     @property
     def triangle_uv(self) -> np.ndarray | None: ...  # noqa: D102
-    @property
-    def face(self) -> "Face": ...  # noqa: D102
 
 
 def baked(
     mesh: Unwrapped, source: Scan | Frame | None, to_template: np.ndarray, shape: tuple[int, int]
 ) -> np.ndarray | None:
     """Return an (H, W, 3) uint8 texture, or None without colour. Gaps take the colour around them."""
-    colored = isinstance(source, Scan) and (source.texture or source.colors is not None)
-    if mesh.uv is None or mesh.triangle_uv is None or not source or not (source.photo or colored):
+    if mesh.uv is None or mesh.triangle_uv is None or source is None or not has_color(source):
         return None
     # Where texture coordinates overlap, what the scan covers is drawn on top.
     texels = np.column_stack(
@@ -63,18 +58,13 @@ def baked(
         image = _from_photo(source.photo, to_camera, places, vertices, mesh.triangles)
     else:
         assert isinstance(source, Scan)
-        image = (_from_cloud if source.is_cloud else _from_mesh)(
-            source.transformed(to_template), places, wanted
-        )
+        colors_at = _from_cloud if source.is_cloud else _from_mesh
+        image = colors_at(source.transformed(to_template), places, wanted)
     known = wanted & np.isfinite(image).all(axis=2)
     if not known.any():
         return None
-    return (
-        _filled(np.where(known[..., None], image, 0).astype(np.float32), known.astype(np.float32))
-        .round()
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
+    filled = _filled(np.where(known[..., None], image, 0).astype(np.float32), known.astype(np.float32))
+    return filled.round().clip(0, 255).astype(np.uint8)
 
 
 def _from_mesh(scan: Scan, places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -88,11 +78,8 @@ def _from_mesh(scan: Scan, places: np.ndarray, wanted: np.ndarray) -> np.ndarray
     raster = Raster(places[..., 2], np.full(wanted.shape, -1, np.int32), np.zeros_like(places))
     raster.triangle[wanted] = np.where(found >= 0, near[rows], -1)
     raster.weights[wanted] = barycentric(corners[rows], points + offsets)
-    image = np.full(places.shape, np.nan, np.float32)
-    if scan.colors is not None:
-        np.copyto(image, raster.blend(scan.triangles, scan.colors), where=raster.triangle[..., None] >= 0)
-    if scan.texture:
-        paint_texture(image, scan.texture, raster)
+    image = raster_colors(scan, raster)
+    assert image is not None
     return image
 
 

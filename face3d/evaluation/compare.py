@@ -13,9 +13,10 @@ from typing import TypeVar
 from face3d.core.errors import InputError, NoColorError
 from face3d.core.facts import Facts
 from face3d.core.frame import Frame
+from face3d.core.names import HEAD_POINTS
 from face3d.core.result import Result
 from face3d.core.scan import Scan
-from face3d.core.schemes import SCHEMES
+from face3d.core.schemes import SCHEMES, needs_head
 from face3d.core.units import Unit
 from face3d.evaluation.comparison import UNEXPECTED, Comparison
 from face3d.evaluation.error_table import DEFAULT, ScoredCase
@@ -25,6 +26,7 @@ from face3d.evaluation.ground_truth import (
     columns_named,
     labelled_frames,
     labelled_scans,
+    undefined_names,
     unknown_names,
     with_frames,
 )
@@ -33,6 +35,7 @@ from face3d.io.scans import is_scan_file
 from face3d.methods import METHODS, checked_method
 from face3d.methods.gaps import defined_by
 from face3d.models import fingerprint
+from face3d.pictures.surface import has_color
 from face3d.pipeline import detect_faces, landmarker_of, locate_face
 from face3d.shape.landmarker import Images, Landmarker
 from face3d.streams.sources import is_stream
@@ -82,7 +85,8 @@ def compare_methods(
     reference, manifest, by, mend_sides, jobs
         As for `evaluate`. The simulator's conditions need no `by`.
     scheme : str, optional
-        The built-in scheme that unnamed reference points follow.
+        The built-in scheme that unnamed reference points follow. With "head", the default also places the
+        points of the ears, cranium and neck.
     every : int
         Take every so many of a recording's labelled frames.
     model : path, optional
@@ -115,28 +119,46 @@ def compare_methods(
         warnings += notes + left_out
     frames = {folder: labelled_frames(folder, name, settings, every) for folder, name in folders.items()}
     labelled = [*scans, *(one for some in frames.values() for one in some.values())]
-    warnings += unknown_names(labelled)
-    levels = Counter(
-        name for name, _ in {(c, one.case.labels[c]): 0 for one in labelled for c in one.conditions}
-    )
-    columns = dict.fromkeys([*(name for name in levels if levels[name] > 1), *columns_named(by, labelled)])
+    head = needs_head(scheme or "anatomical")
+    warnings += unknown_names(labelled) + undefined_names(labelled, DEFAULT, _names_of(DEFAULT, head))
+    columns = dict.fromkeys([*_varied_conditions(labelled), *columns_named(by, labelled)])
+
     if jobs is None and len(labelled) * len(models) >= _WORTH_PROCESSES:
         jobs = worker_count(None)
 
-    cases, failures = [], []
     waiting = (one for one in chain(scans, *map(with_frames, frames, frames.values())) if one.recipe)
+    cases, failures = _run(partial(_scored, models=models, head=head, mend_sides=mend_sides), waiting, jobs)
+    warnings += warnings_about(cases, mend_sides)
+    whole = Comparison(tuple(models), cases, (), tuple(warnings), tuple(failures))
+    return replace(whole, by=tuple(filter(whole.groups, columns)))
+
+
+def _names_of(method: str, head: bool) -> tuple[str, ...]:
+    """Return the points that a method is scored on."""
+    names = defined_by(checked_method(method))
+    return (*names, *HEAD_POINTS) if head and method == DEFAULT else names
+
+
+def _varied_conditions(labelled: Sequence[LabelledCase]) -> list[str]:
+    """Return the simulator's conditions that have more than one level."""
+    levels = dict.fromkeys((name, one.case.labels[name]) for one in labelled for name in one.conditions)
+    return [name for name, count in Counter(name for name, _ in levels).items() if count > 1]
+
+
+def _run(
+    score: Callable[[LabelledCase], ScoredCase], waiting: Iterator[LabelledCase], jobs: int | None
+) -> tuple[list[ScoredCase], list[str]]:
+    """Return the scored cases, and why each of the others failed. Raise InputError if all did."""
+    cases, failures = [], []
     while batch := list(islice(waiting, _BATCH)):
-        answers = run_all(partial(_scored, models=models, mend_sides=mend_sides), batch, jobs)
-        for one, answer in zip(batch, answers, strict=True):
+        for one, answer in zip(batch, run_all(score, batch, jobs), strict=True):
             if isinstance(answer, Failure):
                 failures.append(f"{one.case.scan}: {answer.reason.removeprefix(f'{one.case.scan}: ')}")
             else:
                 cases.append(answer)
     if not cases:
         raise InputError(failures[0])
-    warnings += warnings_about(cases, mend_sides)
-    whole = Comparison(tuple(models), cases, (), tuple(warnings), tuple(failures))
-    return replace(whole, by=tuple(filter(whole.groups, columns)))
+    return cases, failures
 
 
 def _models_of(methods: str | Iterable[str] | None, model: AnyPath | None) -> tuple[_Models, list[str]]:
@@ -179,27 +201,31 @@ def _recordings_and_scans(paths: Sequence[Path]) -> tuple[dict[Path, str], list[
     return {folder: real.name if distinct else str(folder) for real, folder in folders.items()}, others
 
 
-def _scored(one: LabelledCase, models: _Models, mend_sides: bool) -> ScoredCase:
+def _scored(one: LabelledCase, models: _Models, head: bool, mend_sides: bool) -> ScoredCase:
     source, settings = one.frame or one.case.read(), one.case.settings
     if cold := {method: model for method, model in models.items() if (method, model) not in _warm}:
-        _warm.update((method, cold[method]) for method, _ in _answers(source, cold, settings))  # untimed
-    return score_case(one, dict(_answers(source, models, settings)), mend_sides)
+        _warm.update(
+            (method, cold[method]) for method, _ in _answers(source, cold, settings, head)
+        )  # untimed
+    return score_case(one, dict(_answers(source, models, settings, head)), mend_sides)
 
 
-def _answers(source: Scan | Frame, models: _Models, settings: Settings) -> Iterator[tuple[str, Answer]]:
+def _answers(
+    source: Scan | Frame, models: _Models, settings: Settings, head: bool
+) -> Iterator[tuple[str, Answer]]:
     """Yield each method's answer, but for those that need colour which the source lacks."""
-    painted = isinstance(source, Scan) and (source.colors is not None or source.texture is not None)
-    has_color, detections = settings.texture and (painted or source.photo is not None), {}
+    colored, detections = settings.texture and has_color(source), {}
     for method, model in models.items():
         landmarker = landmarker_of(method, model)
-        if getattr(landmarker, "needs_color", False) and not has_color:
+        if getattr(landmarker, "needs_color", False) and not colored:
             continue
         if (detector := (type(landmarker), model)) not in detections:
             detections[detector] = _timed(partial(_detected, landmarker, source, settings))
         (faces, unit, miss), detecting = detections[detector]
         with suppress(NoColorError):
-            (result, fault), seconds = _timed(partial(_located, landmarker, faces, unit, source, settings))
-            yield method, Answer(defined_by(landmarker.method), result, miss or fault, detecting + seconds)
+            locate = partial(_located, landmarker, faces, unit, source, settings, head)
+            (result, fault), seconds = _timed(locate)
+            yield method, Answer(_names_of(method, head), result, miss or fault, detecting + seconds)
 
 
 def _detected(landmarker: Landmarker, source: Scan | Frame, settings: Settings) -> tuple[list, Unit, str]:
@@ -212,11 +238,12 @@ def _detected(landmarker: Landmarker, source: Scan | Frame, settings: Settings) 
 
 
 def _located(
-    landmarker: Landmarker, faces: list, unit: Unit, source: Scan | Frame, settings: Settings
+    landmarker: Landmarker, faces: list, unit: Unit, source: Scan | Frame, settings: Settings, head: bool
 ) -> tuple[Result | None, str]:
     """Return the face that was asked for, or else the clearest; or why there is none."""
     try:
-        results = [locate_face(landmarker, face, source, unit, Images(settings.texture)) for face in faces]
+        images = Images(settings.texture)
+        results = [locate_face(landmarker, face, source, unit, images, head) for face in faces]
     except NoColorError:
         raise
     except (ValueError, LookupError, ArithmeticError) as error:  # One method's fault is not the others' loss.

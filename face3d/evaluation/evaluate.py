@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from face3d.core.errors import InputError
-from face3d.core.names import HEAD_POINTS
 from face3d.core.schemes import SCHEMES, Scheme, recipe_of
 from face3d.evaluation import plots
 from face3d.evaluation.error_table import DEFAULT, ErrorTable, Rows
-from face3d.evaluation.ground_truth import LabelledCase, columns_named, labelled_scans, unknown_names
+from face3d.evaluation.ground_truth import (
+    LabelledCase,
+    columns_named,
+    labelled_scans,
+    undefined_names,
+    unknown_names,
+)
 from face3d.evaluation.point_errors import PointError, Summary, summarise
 from face3d.evaluation.scorer import Answer, score_case, warnings_about
 from face3d.methods.gaps import defined_by
@@ -115,7 +120,7 @@ def evaluate(
     names = {name: 0 for answer in answers for name in answer.names} or dict.fromkeys(
         defined_by(method) if scheme is None or scheme in SCHEMES else recipe_of(scheme)
     )
-    warnings += _undefined_names(labelled, method := method or DEFAULT, list(names))
+    warnings += undefined_names(labelled, method := method or DEFAULT, list(names))
     cases = [
         score_case(one, {method: answer._replace(names=names)}, mend_sides)
         for one, answer in zip(labelled, answers, strict=True)
@@ -169,18 +174,3 @@ def _lost_scans(references: Sequence[Reference], manifest: AnyPath | None) -> di
         scan = known[0] if len(known) == 1 else Path(one.name)
         lost[Path(f"{scan} ({number})") if scan in lost else scan] = one
     return lost
-
-
-def _undefined_names(labelled: Sequence[LabelledCase], method: str, names: Sequence[str]) -> list[str]:
-    """Return a warning if the method looks for only some of the true points. Refuse if for none."""
-    known = {parts for one in labelled for parts in one.recipe.values()}
-    lacking = {parts for parts in known if not set(parts) <= set(names)}
-    on_head = method == DEFAULT and any(part in HEAD_POINTS for parts in lacking for part in parts)
-    advice = " Landmark with --scheme head to score the ears and cranium." * on_head
-    if lacking == known:
-        raise InputError(
-            f"Expected a reference for some point of the method {method} ({', '.join(names)}), "
-            f"but there is none.{advice or ' Choose another method.'}"
-        )
-    scored = f"{len(known - lacking)} of the references' {len(known)} points"
-    return [f"Only {scored} are defined by {method}.{advice}"] * bool(lacking)

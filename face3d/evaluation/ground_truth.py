@@ -10,9 +10,11 @@ import numpy as np
 from face3d.core.errors import InputError
 from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
+from face3d.core.names import HEAD_POINTS
 from face3d.core.schemes import Recipe, Scheme
 from face3d.core.synonyms import matched
 from face3d.core.units import Unit
+from face3d.evaluation.error_table import DEFAULT
 from face3d.io.sheets import heading
 from face3d.streams.sources import open_stream
 from face3d.streams.sources.folder import DEPTH_SUFFIXES
@@ -138,6 +140,21 @@ def unknown_names(cases: Sequence[LabelledCase]) -> list[str]:
             "Name their scheme with --scheme; `face3d adapt` makes one for a lab's own points."
         )
     return [f"These names match no point, and were left out: {', '.join(unknown)}."] if unknown else []
+
+
+def undefined_names(labelled: Sequence[LabelledCase], method: str, names: Sequence[str]) -> list[str]:
+    """Return a warning if the method looks for only some of the true points. Refuse if for none."""
+    known = {parts for one in labelled for parts in one.recipe.values()}
+    lacking = {parts for parts in known if not set(parts) <= set(names)}
+    on_head = method == DEFAULT and any(part in HEAD_POINTS for parts in lacking for part in parts)
+    advice = " Use --scheme head to score the ears and cranium." * on_head
+    if lacking == known:
+        raise InputError(
+            f"Expected a reference for some point of the method {method} ({', '.join(names)}), "
+            f"but there is none.{advice or ' Choose another method.'}"
+        )
+    scored = f"{len(known - lacking)} of the references' {len(known)} points"
+    return [f"Only {scored} are defined by {method}.{advice}"] * bool(lacking)
 
 
 def columns_named(by: str | Sequence[str], cases: Sequence[LabelledCase]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -122,6 +123,14 @@ def write(path: Path, content: bytes | str, alone: bool = False) -> None:
         held = isinstance(error, PermissionError) and path.is_file() and os.access(path.parent, os.W_OK)
         advice = ". If it is open in a spreadsheet or another program, close it and run again" * held
         raise OSError(error.errno, f"{error.strerror}{advice}", str(path)) from error
+
+
+def write_all(contents: Mapping[Path, bytes | str]) -> None:
+    """Write files that belong together, or none if any of them may not be replaced."""
+    for path in contents:
+        check_replaceable(path)
+    for path, content in contents.items():
+        write(path, content)
 
 
 def stamped(path: Path) -> list[str]:

@@ -1,6 +1,5 @@
 """A face as pose-normalised, cropped images, as the 3D face recognition literature uses them."""
 
-import io
 import json
 from dataclasses import dataclass, fields
 from numbers import Integral
@@ -18,6 +17,7 @@ from face3d.core.scan import Scan
 from face3d.core.transform import apply, compose, scale_of
 from face3d.features.curvature import curvature
 from face3d.io import files
+from face3d.io.npz import write_npz
 from face3d.methods.gaps import whole_face
 from face3d.methods.views import view_of
 from face3d.preprocess.subjects import subject_of
@@ -75,17 +75,11 @@ class Maps:
         path = Path(path)
         if path.suffix.lower() not in (".npz", ".png"):
             raise InputError(f"{path}: expected a name that ends in .npz or .png. Choose another.")
-        contents = {path: self._npz()} if path.suffix.lower() == ".npz" else self._pngs(path)
-        for name in contents:
-            files.check_replaceable(name)
-        for name, content in contents.items():
-            files.write(name, content)
-
-    def _npz(self) -> bytes:
+        if path.suffix.lower() == ".png":
+            return files.write_all(self._pngs(path))
         arrays = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
         arrays |= {"names": list(self.pixels), "pixels": list(self.pixels.values())}
-        np.savez_compressed(buffer := io.BytesIO(), format=FORMAT, version=VERSION, **arrays)
-        return buffer.getvalue()
+        return write_npz(path, FORMAT, VERSION, arrays)
 
     def _pngs(self, path: Path) -> dict[Path, bytes]:
         images = {
@@ -121,20 +115,15 @@ def maps_of(result: Result, source: Scan | Frame, window: Window, texture: bool 
     scan_to_head = compose(np.eye(3), scale=result.unit.mm_per_unit) @ np.linalg.inv(result.pose)
     if (surface := subject_of(source).surface(scan_to_head)) is None:
         raise InputError("Expected a surface under the landmarks, but found none. Pass their own source.")
-    view, step, whole = (
-        view_of(surface, scan_to_head, window, texture, source.photo),
-        window.step_mm,
-        whole_face(result),
-    )
+    view = view_of(surface, scan_to_head, window, texture, source.photo)
+    step, whole = window.step_mm, whole_face(result)
     eye_span = np.linalg.norm(whole["exocanthion_r"] - whole["exocanthion_l"]) * scale_of(scan_to_head)
     height = view.range_image.height
     # Before the crop, so that the rim's curvature has surface on both sides.
     shape = curvature(height, max(_CURVATURE_MM, 3 * step), pixel_size=step)
     chin = np.linalg.norm(apply(scan_to_head, whole["gnathion"]))
-    mask = np.linalg.norm(np.dstack([window.xy, height]), axis=2) < max(
-        _CROP_PER_EYE_SPAN * eye_span, 1.05 * chin
-    )
-    mask &= np.isfinite(shape.mean)
+    radius = max(_CROP_PER_EYE_SPAN * eye_span, 1.05 * chin)
+    mask = (np.linalg.norm(np.dstack([window.xy, height]), axis=2) < radius) & np.isfinite(shape.mean)
     down, right = np.gradient(height, step)
     normals = np.dstack([-right, down, np.ones_like(right)]) / np.sqrt(1 + right**2 + down**2)[..., None]
     normals = np.where(np.isnan(normals), shape.normals, normals)
@@ -142,11 +131,7 @@ def maps_of(result: Result, source: Scan | Frame, window: Window, texture: bool 
     def masked(image: np.ndarray) -> np.ndarray:
         return np.where(mask[..., None] if image.ndim == 3 else mask, image, np.nan).astype(np.float32)
 
-    color = None if view.color is None else np.nan_to_num(view.color).round().astype(np.uint8)
-    if color is not None and view.color is not None:
-        unseen = np.isnan(view.color[..., 0])
-        color = cv2.inpaint(color, unseen.astype(np.uint8), 2, cv2.INPAINT_TELEA)
-        color[~mask | (unseen & view.range_image.measured)] = 0
+    color = None if view.color is None else _color_image(view.color, view.range_image.measured, mask)
     to_pixels = window.head_to_screen @ scan_to_head
     return Maps(
         masked(height),
@@ -160,3 +145,12 @@ def maps_of(result: Result, source: Scan | Frame, window: Window, texture: bool 
         step,
         to_pixels,
     )
+
+
+def _color_image(color: np.ndarray, measured: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Return (S, S, 3) uint8 RGB. A filled hole takes the colour around it; skin out of sight is black."""
+    unseen = np.isnan(color[..., 0])
+    image = np.nan_to_num(color).round().astype(np.uint8)
+    image = cv2.inpaint(image, unseen.astype(np.uint8), 2, cv2.INPAINT_TELEA)
+    image[~mask | (unseen & measured)] = 0
+    return image

@@ -68,9 +68,11 @@ def _decoded_once(load: ImageLoader, side: int) -> ImageLoader:
     return lambda _: decoded()
 
 
-def has_color(scan: Scan) -> bool:
-    """Return whether a scan has a photograph, a texture or vertex colours."""
-    return any(layer is not None for layer in (scan.photo, scan.texture, scan.colors))
+def has_color(source: Scan | Frame) -> bool:
+    """Return whether a frame has an image, or a scan a photograph, a texture or vertex colours."""
+    if isinstance(source, Frame):
+        return source.photo is not None
+    return any(layer is not None for layer in (source.photo, source.texture, source.colors))
 
 
 class Rendering(NamedTuple):

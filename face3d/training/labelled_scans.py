@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -87,11 +88,9 @@ def find_labelled(
     """Return the scans that can be learned from, and a warning for each of the others."""
     study = open_study(paths, settings, manifest=manifest)
     cases, warnings = study.cases, study.warnings
-    if method := study.method:
-        raise InputError(
-            f"Expected face3d's own points to tie the labels to, received those of the method {method}. "
-            "Name the scans, without a method."
-        )
+    for case in cases:
+        if case.face:
+            _check_anchors(case.scan, case.face.result)
     paired, _ = pair_references(cases, landmarks)
     warnings += [
         f"{case.scan} has no landmarks, and was left out." for case in cases if case.scan not in paired
@@ -120,14 +119,12 @@ def with_head_anchors(scans: list[LabelledScan], jobs: int | None) -> list[Label
     def is_beyond_face(one: LabelledScan) -> bool:
         named = parts_of(matched([name for name in one.labels.names if not name.isdecimal()]))
         apart = np.linalg.norm(one.labels.points[:, None] - one.model.points, axis=2).min(axis=1)
-        return apart.max() * one.result.unit.mm_per_unit > _OFF_FACE_MM or not set(named).isdisjoint(
-            HEAD_POINTS
-        )
+        is_far = apart.max() * one.result.unit.mm_per_unit > _OFF_FACE_MM
+        return is_far or not set(named).isdisjoint(HEAD_POINTS)
 
-    # One stray label is a slip, and no reason for it.
-    return (
-        run_or_raise(_with_head, scans, jobs) if np.mean(list(map(is_beyond_face, scans))) >= 0.5 else scans
-    )
+    if np.mean(list(map(is_beyond_face, scans))) < 0.5:  # One stray label is a slip.
+        return scans
+    return run_or_raise(_with_head, scans, jobs)
 
 
 def _with_head(one: LabelledScan) -> LabelledScan:
@@ -152,6 +149,14 @@ def _check_names(references: Sequence[Reference]) -> None:
             )
 
 
+def _check_anchors(scan: Path, result: Result) -> None:
+    if lacking := [name for name in MODEL_POINTS if name not in result.landmarks.names]:
+        raise InputError(
+            f"{scan}: expected all of face3d's own points to tie the labels to, but its result lacks "
+            f"{len(lacking)}, such as {lacking[0]}. Name the scans, without a method."
+        )
+
+
 def _labelled(pair: tuple[Case, Reference]) -> LabelledScan:
     case, reference = pair
     if case.rejected:
@@ -160,6 +165,7 @@ def _labelled(pair: tuple[Case, Reference]) -> LabelledScan:
     if not len(labels):
         raise InputError(f"{reference.path}: expected points with a position, but it has none.")
     result = case.landmark(scan).result
+    _check_anchors(case.scan, result)
     off_skin_mm = distances_mm(scan, labels.points, result.unit.mm_per_unit)
     if np.median(off_skin_mm) > _OFF_SCAN_MM:
         raise InputError(

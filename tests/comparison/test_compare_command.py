@@ -138,6 +138,16 @@ def test_a_labs_files_serve_and_a_truth_file_comes_first(sample_scan, sample_fac
     assert [case.interocular_from for case in whole.cases] == ["result", "reference"]
 
 
+def test_the_scheme_head_scores_the_points_beyond_the_face(sample_scan):
+    head = face3d.landmark(sample_scan, scheme="head")
+    reference = write_points(Path("adult.csv"), {name: head[name] for name in ("zygion_r", "rhinion")})
+    with pytest.raises(face3d.InputError, match=r"there is none\. Use --scheme head"):
+        face3d.compare_methods(SAMPLES / "adult.ply", "default", reference=reference)
+    whole = face3d.compare_methods(SAMPLES / "adult.ply", "closest_point", reference=reference, scheme="head")
+    assert whole.names == ["rhinion", "zygion_r"] and whole.score("default").own.mean_mm < 0.01
+    assert whole.remarks() == ["The set labels none of the points of: closest_point."]
+
+
 def test_one_methods_error_is_its_own_miss_and_detection_counts_in_its_time(monkeypatch):
     clock = iter(range(100))
     monkeypatch.setattr(compare, "_timed", lambda work: (work(), 10 ** next(clock)))

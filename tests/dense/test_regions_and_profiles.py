@@ -32,6 +32,34 @@ def test_regions_share_out_the_mesh_and_hold_their_landmarks(head, template):
     assert regions["cheek_l"][head.cheek] and "occiput_l" not in head.average().regions()
 
 
+def test_an_update_from_the_face_keeps_regions_that_lie_beyond_it(head, tmp_path):
+    whole, face, path = head.average(template=load_template("head")), head.average(), tmp_path / "mine.json"
+    ear, cheek = whole.regions()["ear_l"], whole.regions()["cheek_l"]
+    whole.save_regions(path, {"graft": ear, "flap": ear | cheek, "scar": cheek})
+    nothing = np.zeros(len(face.vertices), bool)
+    face.save_regions(path, {"flap": nothing, "scar": nothing}, update=True)
+    regions = whole.regions(path)
+    assert (
+        np.array_equal(regions["graft"], ear)
+        and np.array_equal(regions["flap"], ear)
+        and "scar" not in regions
+    )
+
+
+def test_both_sides_of_a_users_pair_count_in_asymmetry(head):
+    face = head.average()
+    own = {"scar_r": face.regions()["cheek_r"], "scar_l": face.regions()["jaw_l"]}
+    masks = face3d.asymmetry(face, regions=own).masks
+    assert np.array_equal(masks["scar"], masks["cheek"] | masks["jaw"]) and "cheeks" not in masks
+
+
+def test_a_page_says_that_rows_did_not_fit(head):
+    own = {f"own {n}": head.average().regions()["chin"] for n in range(20)}
+    figure = face3d.change(head.average(), head.average(), regions=own).figure()
+    texts = [text.get_text() for axes in figure.axes for text in axes.texts]
+    assert "(14 rows do not fit)" in texts and "own 19" in texts
+
+
 def test_an_advanced_lower_face_is_not_taken_for_a_retreating_forehead(head):
     advance = lower_face((0, 0, 5), top=10, span=25)
     found = face3d.change(

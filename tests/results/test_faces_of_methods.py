@@ -131,7 +131,7 @@ def test_registering_and_adapting_are_refused(sample_scan, sample_face, tmp_path
     with pytest.raises(InputError, match=r"all 33 .* lack 32.* without a method"):
         face3d.register(sample_scan, face=by_method(sample_face, ONE))
     few().save("a.json")
-    with pytest.raises(InputError, match=f"those of the method {FEW}"):
+    with pytest.raises(InputError, match=r"its result lacks .* without a method"):
         face3d.adapt("a.json")
     scheme = Path(__file__).parent / "released/0.1.0/scheme.json"
     for action in (lambda: few().scheme(scheme), lambda: face3d.evaluate("a.ply", scheme=scheme, method=FEW)):

@@ -50,7 +50,7 @@ class Brush(Tool):
         return self._registration.regions(self._path if self._path.exists() else None)
 
     def _own_regions(self) -> dict[str, np.ndarray]:
-        """Read the others from the file as it is now, since another window may have added some."""
+        """Return the file's other regions."""
         regions = self._regions().items()
         return {
             n: m for n, m in regions if n != self._name and not np.array_equal(m, self._standard.get(n, ()))
@@ -117,8 +117,7 @@ class Brush(Tool):
 
     def _save(self) -> None:
         self._recolor()
-        painted = {self._name: self._mask} if self._mask.any() else {}
-        self._registration.save_regions(self._path, self._own_regions() | painted)
+        self._registration.save_regions(self._path, {self._name: self._mask}, update=True)
 
     def _recolor(self) -> None:
         colors = np.full((len(self._mask), 3), geometry.CLAY)

@@ -24,7 +24,10 @@ def methods(
     reference: options.Reference = None,
     manifest: options.Manifest = None,
     by: options.By = None,
-    scheme: Annotated[str | None, typer.Option(help="What unnamed points follow, such as ibug68.")] = None,
+    scheme: Annotated[
+        str | None,
+        typer.Option(help="What unnamed points follow, such as ibug68; head scores the whole head."),
+    ] = None,
     mend_sides: options.MendSides = True,
     every: Annotated[int, typer.Option(min=1, help="Take every so many frames of a recording.")] = 1,
     jobs: options.Jobs = None,
