@@ -20,7 +20,7 @@ from face3d.dense.mesh import lengths
 from face3d.dense.side_points import side_weights
 from face3d.dense.template import load_template
 from face3d.io.scans import read_scan
-from face3d.measure.measurements import SIDE_POINTS
+from face3d.measure.calipers import SIDE_POINTS
 from face3d.shape.pose import to_head
 from face3d.training.simulate import Simulator, Traits
 from face3d.training.simulator.deformities import bell

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from face3d.core.frame import Frame
     from face3d.core.scan import Scan
     from face3d.io.landmarks import Saved
+    from face3d.measure.calipers import Registered
     from face3d.measure.definitions import Definitions
-    from face3d.measure.measurements import Measurements, Registered
+    from face3d.measure.measurements import Measurements
     from face3d.pictures.maps import Maps
     from face3d.shape.face_mesh import FaceMesh
 
@@ -127,7 +128,8 @@ class Face(Facts):
         axes : {"face", "frankfort"}
             Along which heights, depths and slants are taken: the face's own, or with that plane level.
         """
-        from face3d.measure.measurements import in_unit, measure
+        from face3d.measure.calipers import measure
+        from face3d.measure.stated_unit import in_unit
 
         face = Face(in_unit(self.result, unit))
         return measure(

@@ -81,7 +81,7 @@ def measure(
 
 
 def _print_measurements(one: "Measured") -> None:
-    from face3d.measure.measurements import NO_SURFACE
+    from face3d.measure.calipers import NO_SURFACE
 
     rows = [
         [

@@ -1,6 +1,5 @@
 """What changed between two scans of one person."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -10,32 +9,30 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from face3d.core.errors import InputError
+from face3d.core.names import MODEL_POINTS
 from face3d.core.transform import apply, compose
-from face3d.dense.alignment import AGREEING, align, check_shared, heights, root_mean_square
+from face3d.dense.alignment import check_shared, heights, root_mean_square
 from face3d.dense.maps import FIGURES, RANGE_MM, save_map, shade_of
 from face3d.dense.pipeline import as_registration
-from face3d.dense.regions import LEAST_COVERED, OwnRegions, checked_mask, named
+from face3d.dense.regions import LEAST_COVERED, OwnRegions
 from face3d.dense.registration import Registration, known_mm_per_unit, on_shared_template
+from face3d.dense.stable_regions import Stable, align_on_stable
+from face3d.measure.titles import title_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, FigureBase
 
-#: Jaw surgery, fillers and smiles leave these alone.
-STABLE = ("forehead", "nasal_root")
-# A forehead is round, and holds a turn of the head poorly. Where these agree as closely, they hold it too.
-_STEADYING = ("nose", "temple_r", "temple_l")
 #: Two scans of one person agree this closely on the stable regions, and two people do not.
 TOLERANCE_MM = 0.5
 
-# The landmarks that a figure lists.
-_MOVED = (
+#: The landmarks whose movements a printed page lists.
+LISTED_POINTS = (
     *("glabella", "pronasale", "subnasale", "alare_r", "alare_l", "labiale_superius", "cheilion_r"),
     *("cheilion_l", "labiale_inferius", "sublabiale", "pogonion", "gnathion"),
 )
 # How well a vertex's place along the skin is known, and at best its height.
 _ALONG_SKIN_MM, _HEIGHT_MM = 0.5, 0.05
-_OTHER_STABLE = "Name regions that both scans show and that did not change, with stable= or --stable"
 
 
 class RegionChange(NamedTuple):
@@ -162,6 +159,13 @@ class Change:
         """How far the mouth's corner moved on side "r" and on side "l"; NaN where it was not seen."""
         return {side: float(np.linalg.norm(self.movements.get(f"cheilion_{side}", np.nan))) for side in "rl"}
 
+    @property
+    def warnings(self) -> list[str]:
+        """What was seen that makes the figures mislead: a smile, an open mouth or closed eyes in one scan."""
+        earlier, later = (set(one.face.state.changing(MODEL_POINTS)) for one in (self.before, self.after))
+        states = ", ".join(sorted(earlier ^ later))
+        return [f"The visits differ in expression ({states}), which counts as change."] if states else []
+
     def draw(self, figure: "FigureBase", range_mm: float | None = None) -> None:
         """Draw the map's views and colour bar on a Matplotlib figure or subfigure."""
         from face3d.dense.figures import draw_map
@@ -187,23 +191,24 @@ class Change:
         pair = " to ".join(Path(one.face.source).name for one in (self.before, self.after))
         level = ", with the Frankfort plane level" * (self.axes == "frankfort")
         method = (
-            f"Aligned on: {', '.join(map(figures.words, self.stable_regions))}, which agree to "
+            f"Aligned on: {', '.join(map(title_of, self.stable_regions))}, which agree to "
             f"{self.stable_rms_mm:.2f} mm. Movements are to the subject's left, up and forward{level}.\n"
             "Expression, posture and weight count as change. A dash: not seen in both scans.\n"
             "A third of the nose is the lining of its nostrils, which few scans cover."
         )
         figure = figures.page("Change", title or pair, method)
+        figure.text(0.05, 0.94, " ".join(self.warnings), va="top", **figures.small(figures.RED))
         top, middle, bottom = figure.subfigures(3, 1, height_ratios=(3.6, 3.3, 3.2), squeeze=False)[:, 0]
         self.draw(top, range_mm)
-        rows = [[figures.words(name), *_region_cells(one)] for name, one in self.regions.items()]
+        rows = [[title_of(name), *_region_cells(one)] for name, one in self.regions.items()]
         header = ["Region", "gain, ml", "loss, ml", "net, ml", "out, mm", "farthest", "left", "up", "forward"]
         total = ["all that is covered", "", "", f"{self.volume_ml:+z.2f}"]
         figures.table(middle.subplots(), [*header, "covered"], [*rows, total])
         drawing, table = bottom.subplots(1, 2, width_ratios=(1, 1.15))
         self.draw_profiles(drawing)
         moves = [
-            [figures.words(name), *figures.cells(self.movements.get(name, np.full(3, np.nan)))]
-            for name in _MOVED
+            [title_of(name), *figures.cells(self.movements.get(name, np.full(3, np.nan)))]
+            for name in LISTED_POINTS
         ]
         lengths = zip(("right", "left"), figures.cells(list(self.excursion_mm.values()), ".1f"), strict=True)
         corners = [[f"{side} mouth corner: {mm} mm in all", "", "", ""] for side, mm in lengths]
@@ -246,7 +251,7 @@ def change(
     before: Any,
     after: Any,
     *,
-    stable: str | Sequence[str] | np.ndarray | None = None,
+    stable: Stable = None,
     regions: OwnRegions = None,
     tolerance_mm: float = TOLERANCE_MM,
     axes: str = "face",
@@ -278,69 +283,15 @@ def change(
     if not tolerance_mm > 0:
         raise InputError(f"Expected the tolerance as a positive distance, received {tolerance_mm}.")
     before, after = on_shared_template([as_registration(one, **options) for one in (before, after)])
-    before.scan_to_upright(axes)
+    before.scan_to_upright(axes)  # Wrong axes are refused now, not when a figure is first asked for.
     before_to_mm, after_to_mm = (compose(np.eye(3), scale=known_mm_per_unit(r.face)) for r in (before, after))
     template, masks, shared = before.template, before.regions(regions), before.covered & after.covered
     check_shared(shared, "covered by both scans", "Compare scans of the same side.")
-    chosen = _stable_regions(before, masks, STABLE if stable is None else stable)
-    usable = _covered_part(chosen, shared, template.areas)
+
     earlier, later = apply(before_to_mm, before.vertices), apply(after_to_mm, after.vertices)
-    alignment = align(template, later, earlier, usable)
-    known = np.where(shared, 1, np.nan)
-    distance = heights(template, earlier, apply(alignment.moving_to_fixed, later)) * known
-    _check_agreement(chosen, distance, template.areas, tolerance_mm)
-    if stable is None:
-        nearby = np.any([masks[name] for name in _STEADYING], axis=0)
-        alignment = align(
-            template, later, earlier, usable | (nearby & _unchanged(before, distance, alignment.stable))
-        )
+    alignment, chosen = align_on_stable(template, earlier, later, shared, masks, stable, tolerance_mm)
     later = apply(alignment.moving_to_fixed, later)
-    distance = heights(template, earlier, later) * known
+    distance = np.where(shared, heights(template, earlier, later), np.nan)
+    shift = np.where(shared[:, None], later - earlier, np.nan)
     after_to_before = np.linalg.inv(before_to_mm) @ alignment.moving_to_fixed @ after_to_mm
-    shift = (later - earlier) * known[:, None]
     return Change(before, after, after_to_before, distance, shift, alignment.stable, chosen, masks, axes)
-
-
-def _unchanged(before: Registration, distance: np.ndarray, stable: np.ndarray) -> np.ndarray:
-    """Select the vertices around which the (V,) distance is on average within the `stable` ones' noise."""
-    neighbours, areas = before.template.topology.neighbours, before.template.areas
-    local = neighbours @ distance / neighbours.sum(axis=1)
-    return np.isfinite(distance) & (np.abs(local) <= 1.5 * root_mean_square(distance[stable], areas[stable]))
-
-
-def _stable_regions(
-    before: Registration, masks: dict[str, np.ndarray], stable: str | Sequence[str] | np.ndarray
-) -> dict[str, np.ndarray]:
-    names = [stable] if isinstance(stable, str) else np.atleast_1d(stable).tolist()
-    if names and all(isinstance(name, str) for name in names):
-        return {name: named(masks, name) for name in names}
-    return {"given region": checked_mask(before.template, np.asarray(stable), "stable")}
-
-
-def _covered_part(chosen: dict[str, np.ndarray], shared: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """Return the stable vertices that both scans cover, if they are enough to fix a pose."""
-    for name, mask in chosen.items():
-        if areas[mask & shared].sum() < LEAST_COVERED * areas[mask].sum():
-            share = areas[mask & shared].sum() / areas[mask].sum()
-            raise InputError(
-                f"Expected both scans to cover at least a third of the {name} to align on, but they share "
-                f"{share:.0%} of it. {_OTHER_STABLE}."
-            )
-    usable = np.any(list(chosen.values()), axis=0) & shared
-    check_shared(usable, "both stable and covered", "Mark a larger part as stable, or name more regions.")
-    return usable
-
-
-def _check_agreement(
-    chosen: dict[str, np.ndarray], distance: np.ndarray, areas: np.ndarray, tolerance_mm: float
-) -> None:
-    for name, mask in chosen.items():
-        known = mask & np.isfinite(distance)
-        gaps = np.abs(distance[known])
-        if known.any() and areas[known] @ (gaps <= tolerance_mm) < AGREEING * areas[known].sum():
-            gap = np.quantile(gaps, AGREEING, weights=areas[known], method="inverted_cdf")
-            raise InputError(
-                f"Expected most of the {name} to agree within {tolerance_mm:g} mm, but it differs by "
-                f"{gap:.2f} mm: it has changed or grown, the scans are noisy, or these are two people. "
-                f"{_OTHER_STABLE}; or allow more with tolerance_mm= or --tolerance."
-            )

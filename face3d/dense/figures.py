@@ -126,10 +126,9 @@ def table(axes: Axes, header: Sequence[str], rows: Rows, least_lines: int = 0) -
             axes.axhspan(line - 0.5, line + 0.5, color="#f1f3f6", linewidth=0, zorder=0)
 
 
-def words(name: str) -> str:
-    """Return a name as it is said: "cheek, left" for cheek_l."""
-    side = {"r": "right", "l": "left"}.get(name[-1]) if name[-2:-1] == "_" else None
-    return (f"{name[:-2]}, {side}" if side else name).replace("_", " ")
+def to_side(mm: float) -> str:
+    """Return a distance to the subject's left as "1.2 left" or "1.2 right"."""
+    return f"{abs(mm):.1f} {'left' if mm > 0 else 'right'}" if abs(mm) >= 0.05 else "0.0"
 
 
 def cells(values: Sequence[float] | np.ndarray, form: str = "+z.1f") -> list[str]:

@@ -22,7 +22,7 @@ from face3d.dense.template import TEMPLATES, load_template
 from face3d.dense.wrap import OwnTemplate, Wrap, read_own_mesh
 from face3d.face import Face
 from face3d.io.scans import as_scan
-from face3d.measure.measurements import in_unit
+from face3d.measure.stated_unit import in_unit
 from face3d.models import load_models
 from face3d.pictures.source import lies_on
 from face3d.pipeline import landmark

@@ -15,6 +15,7 @@ from face3d.dense.maps import FIGURES, save_rows
 from face3d.dense.pipeline import as_registration
 from face3d.dense.registration import Registration, known_mm_per_unit
 from face3d.measure.definitions import KINDS
+from face3d.measure.titles import title_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,7 +117,7 @@ class Profile:
         for name in (name for name in named if at[name][0] > -40 and name != "cervicale"):
             height = min(at[name][1], height - line_mm)
             axes.plot((at[name][0], front - 1), (at[name][1], height), color=figures.FAINT, linewidth=0.3)
-            axes.text(front, height, figures.words(name), va="center", **figures.small(figures.INK))
+            axes.text(front, height, title_of(name), va="center", **figures.small(figures.INK))
         axes.plot(*np.reshape([at[name] for name in named], (-1, 2)).T, ".", markersize=4, color=figures.BLUE)
         axes.update_datalim(
             [(front + 7 * line_mm, 0), (min([0, *(at[name][0] for name in named)]) - 11 * line_mm, 0)]
@@ -132,7 +133,7 @@ class Profile:
         drawing, table = figure.subplots(1, 2, width_ratios=(5, 2))
         self.draw(drawing)
         figures.table(
-            table, ["Angle", "degrees"], [[figures.words(n), f"{a:.1f}"] for n, a in self.angles.items()], 24
+            table, ["Angle", "degrees"], [[title_of(n), f"{a:.1f}"] for n, a in self.angles.items()], 24
         )
         return figure
 

@@ -25,7 +25,8 @@ from face3d.dense.side_points import SIGMA_MM, place_weights, side_weights
 from face3d.dense.template import Template, load_template, shared_template
 from face3d.dense.texture import TEXTURE_SIDE, baked
 from face3d.face import Face
-from face3d.measure.measurements import SIDE_POINTS, scan_to_upright
+from face3d.measure.axes import scan_to_upright
+from face3d.measure.calipers import SIDE_POINTS
 from face3d.pictures.source import source_at_hand
 
 

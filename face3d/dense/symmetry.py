@@ -16,6 +16,7 @@ from face3d.dense.mesh import normalised
 from face3d.dense.pipeline import as_registration
 from face3d.dense.regions import LEAST_COVERED, OwnRegions
 from face3d.dense.registration import Registration, known_mm_per_unit
+from face3d.measure.titles import title_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure, FigureBase
@@ -160,7 +161,7 @@ class Asymmetry:
         self.draw(top, range_mm)
         rows = [
             [
-                figures.words(name),
+                title_of(name),
                 *figures.cells([one.rms_mm], ".1f"),
                 *figures.cells([one.mean_mm, one.volume_ml]),
                 f"{one.covered:.0%}",
@@ -170,14 +171,8 @@ class Asymmetry:
         header = ["Region", "root mean square, mm", "left fuller by, mm", "left fuller by, ml", "paired"]
         figures.table(middle.subplots(), header, rows)
         midline, pairs = bottom.subplots(1, 2, width_ratios=(2, 3), gridspec_kw={"wspace": 0.1})
-        deviations = [
-            [
-                figures.words(name),
-                f"{abs(mm):.1f} {'left' if mm > 0 else 'right'}" if abs(mm) >= 0.05 else "0.0",
-            ]
-            for name, mm in self.deviations_mm.items()
-        ]
-        differences = [[figures.words(name), *figures.cells(mm)] for name, mm in self.differences_mm.items()]
+        deviations = [[title_of(name), figures.to_side(mm)] for name, mm in self.deviations_mm.items()]
+        differences = [[title_of(name), *figures.cells(mm)] for name, mm in self.differences_mm.items()]
         figures.table(midline, ["Off the midline", "mm"], deviations, 18)
         figures.table(pairs, ["Left less right, mm", "outward", "up", "forward"], differences, 18)
         return figure
@@ -228,10 +223,8 @@ def asymmetry(source: Any, *, regions: OwnRegions = None, **options: Any) -> Asy
     normal *= np.sign(normal @ registration.face.pose[:3, 0])
     mirrored = (vertices - 2 * np.outer((vertices - point) @ normal, normal))[mirror]
     unit_or_nan = np.where(paired, 1 / mm_per_unit, np.nan)
-    distance, shift = (
-        heights(template, mirrored, vertices) * unit_or_nan,
-        (vertices - mirrored) * unit_or_nan[:, None],
-    )
+    distance = heights(template, mirrored, vertices) * unit_or_nan
+    shift = (vertices - mirrored) * unit_or_nan[:, None]
     return Asymmetry(registration, point / mm_per_unit, normal, distance, shift, _left(registration, regions))
 
 

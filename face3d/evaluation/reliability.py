@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -18,29 +17,23 @@ from face3d.core.transform import apply, scale_of
 from face3d.evaluation import plots
 from face3d.evaluation.error_table import ErrorTable, Rows, ScoredCase
 from face3d.evaluation.ground_truth import LabelledCase
+from face3d.evaluation.raters import FACE3D, named_raters, on_one_scan, results_by_scan
 from face3d.evaluation.scorer import Answer, score_case
-from face3d.face import load_face
+from face3d.measure.calipers import measure
 from face3d.measure.definitions import Definitions
-from face3d.measure.measurements import Measurements, measure
-from face3d.measure.placed_points import average_landmarks, fit_average, result_of
+from face3d.measure.measurements import Measurements
+from face3d.measure.placed_points import average_landmarks, fit_average
 from face3d.measure.reliability import Agreement, BlandAltman, Interval, agreement, bland_altman
 from face3d.study.case import Case
-from face3d.study.landmark_files import holds_landmarks_alone
-from face3d.study.loader import open_study
-from face3d.study.paths import AnyPath, Paths, is_result
-from face3d.study.references import pair_with_scans, placed_points, recipe_for
+from face3d.study.paths import AnyPath, Paths
 from face3d.study.settings import Settings
-from face3d.study.workers import Failure, run_all
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 AXES = ("left", "up", "forward")
-#: The name of face3d among the raters.
-FACE3D = "face3d"
-
-# One point this far from the raters' mean may be a slip. Most points this far are another scan's.
-_SLIP_MM, _ELSEWHERE_MM = 5.0, 15.0
+# One point this far from the raters' mean may be a slip.
+_SLIP_MM = 5.0
 # With more raters than this, each is plotted against the first alone.
 _MOST_PAIRED = 4
 
@@ -205,7 +198,10 @@ def reliability(
     -------
     Reliability
     """
-    paths, shared = _named(raters), Settings(scheme="head" if scheme == "head" else "anatomical", **settings)
+    paths, shared = (
+        named_raters(raters),
+        Settings(scheme="head" if scheme == "head" else "anatomical", **settings),
+    )
     if len(paths) + (scans is not None) < 2:
         raise InputError(
             f"Expected two or more different raters, or one with --scans; received "
@@ -213,11 +209,11 @@ def reliability(
         )
     if scans is not None and FACE3D in paths:
         raise InputError(f"Expected no rater named {FACE3D} beside --scans. Rename that folder.")
-    results, warnings = _results(paths, scans, shared, scheme, jobs)
+    results, warnings = results_by_scan(paths, scans, shared, scheme, jobs)
     names = (*[FACE3D] * (scans is not None), *paths)
     cases, rated = [], {}
     for scan, own in results.items():
-        if len(own := _on_one_scan(own, warnings)) < 2:
+        if len(own := on_one_scan(own, warnings)) < 2:
             warnings.append(f"{scan} has the points of fewer than two raters, and was left out.")
             continue
         case, mean = _scored(scan, own, names)
@@ -231,71 +227,6 @@ def reliability(
             f"Check the names of the files and of the points. {' '.join(warnings[:2])}".strip()
         )
     return found
-
-
-def _named(raters: Iterable[AnyPath] | Mapping[str, AnyPath]) -> dict[str, Path]:
-    if isinstance(raters, Mapping):
-        named = {str(name): Path(path) for name, path in raters.items()}
-    else:
-        paths = [Path(path) for path in ([raters] if isinstance(raters, str | PathLike) else raters)]
-        names = [path.resolve().name.partition(".")[0] for path in paths]
-        named = dict(zip(names if len(set(names)) == len(names) else map(str, paths), paths, strict=True))
-    if len({path.resolve() for path in named.values()}) < len(named):
-        raise InputError("Expected other files for each rater, received one path twice. Give each once.")
-    return named
-
-
-def _results(
-    paths: Mapping[str, Path], scans: Paths | None, settings: Settings, scheme: str | None, jobs: int | None
-) -> tuple[dict[Path, dict[str, Result]], list[str]]:
-    """Return each scan's result by each rater who has one, and warnings about what was left out."""
-    first = next(iter(paths.values()))
-    study = open_study(first if scans is None else scans, settings, landmark_files=True)
-    # A rater's own copy of a scan only lends its name.
-    named = [
-        Path(case.name) if scans is None and case.scan.is_relative_to(first) else case.scan for case in study
-    ]
-    results, warnings = {scan: dict[str, Result]() for scan in named}, [] if scans is None else study.warnings
-    for case, face in zip(study, run_all(Case.landmark, study.cases, jobs), strict=True) if scans else ():
-        if isinstance(face, Failure):
-            warnings.append(f"{case.scan} has no points by {FACE3D}: {face.reason}")
-        else:
-            seen = np.array(face.result.landmarks.names)[face.result.landmarks.visible].tolist()
-            results[case.scan][FACE3D] = replace(face.result, landmarks=face.result.landmarks.picked(seen))
-    for rater, path in paths.items():
-        paired, unpaired = pair_with_scans(named, path, scheme, exports=holds_landmarks_alone(path))
-        warnings += [
-            f"{one.name} by {rater} matches no scan of the first, and was left out." for one in unpaired
-        ]
-        for scan, one in paired.items():
-            marks, recipe, like = placed_points(one), recipe_for(one, scheme), results[scan].get(FACE3D)
-            try:
-                if is_result(one.path) and load_face(one.path).rejected:
-                    raise InputError(f"{one.path} was rejected in the viewer.")
-                results[scan][rater] = result_of(marks, recipe, str(one.path), settings.unit, like)
-            except InputError as error:
-                warnings.append(f"{error} It was left out.")
-    return results, warnings
-
-
-def _on_one_scan(results: Mapping[str, Result], warnings: list[str]) -> dict[str, Result]:
-    """Return the results that lie where the first does, if their unit is known, and warn of the others."""
-    kept: dict[str, Result] = {}
-    for rater, one in results.items():
-        first = next(iter(kept.values()), one)
-        apart = np.linalg.norm(
-            first.landmarks.picked(one.landmarks.names).points - one.landmarks.points, axis=1
-        )
-        if one.unit.basis == "estimated":
-            warnings.append(f"{one.source} was left out: its scale was only estimated. State the unit.")
-        elif np.mean(apart * first.unit.mm_per_unit > _ELSEWHERE_MM) > np.mean(apart >= 0) / 2:
-            warnings.append(
-                f"{one.source} was left out: it is far from {first.source}. Check its unit and scan."
-            )
-        else:
-            kept[rater] = one
-            warnings += [f"{one.source}: {note}" for note in one.notes]
-    return kept
 
 
 def _scored(scan: Path, results: Mapping[str, Result], raters: Iterable[str]) -> tuple[ScoredCase, Landmarks]:
@@ -312,9 +243,8 @@ def _scored(scan: Path, results: Mapping[str, Result], raters: Iterable[str]) ->
     # From the face's middle, since the nose tip would hardly vary from an origin beside it.
     middle = average_landmarks().points.mean(axis=0) / (1 if fit else first.unit.mm_per_unit)
     in_head = (mean.points - apply(to_scan, middle)) @ to_scan[:3, :3] / scale_of(to_scan)
-    return score_case(truth, answers, mend_sides=False), replace(
-        mean, points=in_head * first.unit.mm_per_unit
-    )
+    case = score_case(truth, answers, mend_sides=False)
+    return case, replace(mean, points=in_head * first.unit.mm_per_unit)
 
 
 def _slips(cases: Iterable[ScoredCase]) -> Iterator[str]:

@@ -12,11 +12,14 @@ import numpy as np
 
 from face3d.core.errors import InputError
 from face3d.core.head_planes import plane_through
+from face3d.core.names import HEAD_POINTS, MODEL_POINTS
 from face3d.core.spellings import plain
 from face3d.io.sheets import read_rows
 from face3d.measure.cranium import VAULT_KINDS
 
 MOST_DEFINITIONS = 2000
+#: The ends of the cervicomental angle's legs, which only a registration supplies.
+NECK_POINTS = ("submental", "throat")
 
 
 class Kind(NamedTuple):
@@ -144,8 +147,9 @@ def standard() -> tuple[Definition, ...]:
     return tuple(read_definitions(Path(__file__).with_name("standard.csv")))
 
 
-def with_standard(added: Definitions, landmarks: Collection[str]) -> dict[str, Definition]:
-    """Return the standard definitions and the added ones by name, checked against the known `landmarks`."""
+def definitions_for(added: Definitions, scheme_names: Iterable[str] = ()) -> dict[str, Definition]:
+    """Return the standard definitions and the added ones by name. Those may use a scheme's names too."""
+    landmarks = {*MODEL_POINTS, *HEAD_POINTS, *NECK_POINTS, *scheme_names}
     added = read_definitions(added) if isinstance(added, str | PathLike) else added
     own = list(added) if isinstance(added, Iterable) else None
     if own is None or not all(isinstance(one, Definition) for one in own):

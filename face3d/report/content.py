@@ -1,6 +1,5 @@
 """What a study's page says, with or without what could name a person."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -8,10 +7,11 @@ from itertools import compress
 from typing import Any
 
 from face3d.core.names import TABLE
+from face3d.measure.calipers import measure
 from face3d.measure.definitions import standard
-from face3d.measure.measurements import measure
+from face3d.measure.titles import landmark_title, title_of
 from face3d.pictures.marks import abbreviation
-from face3d.report.glossary import in_words, landmark_title, measurement_title, problem_of
+from face3d.report.glossary import in_words, problem_of
 from face3d.report.sharing import grouping_label, summaries
 from face3d.study.case import Case
 
@@ -35,7 +35,7 @@ def full_content(cases: Sequence[Case]) -> Content:
         "counts": Counter(scan["status"] for scan in scans),
         "labels": list(dict.fromkeys(label for scan in scans for label in scan["labels"])),
         "measurements": [
-            {"name": one.name, "title": measurement_title(one.name), "unit": one.unit, "about": in_words(one)}
+            {"name": one.name, "title": title_of(one.name), "unit": one.unit, "about": in_words(one)}
             for one in columns
         ],
         "landmarks": {
@@ -75,11 +75,12 @@ def _measurements(case: Case) -> dict[str, list[float]]:
     """Return each value, its uncertainty, its unseen points' count, and a 1 if expression changes it."""
     if case.face is None or case.rejected:
         return {}
-    # As in the study's table, a scan whose unit is in doubt has no millimetres.
+    taken = measure(case.face.result)
+    if case.landmarks_mm is None:
+        taken = taken.without_lengths("the unit is uncertain")
     return {
         name: [round(value, 4), round(value.sigma, 4), len(value.unseen), *[1] * bool(value.changed_by)]
-        for name, value in measure(case.face.result).items()
-        if (value.unit not in ("mm", "ml") or case.landmarks_mm) and math.isfinite(value + value.sigma)
+        for name, value in taken.items()
     }
 
 

@@ -1,12 +1,12 @@
-"""Landmarks, measurements and problems in plain words."""
+"""Measurements and problems in plain words."""
 
 import re
 from typing import NamedTuple
 
 from face3d.core.names import TABLE
 from face3d.measure.definitions import Definition
+from face3d.measure.titles import stem_and_side, title_of
 
-_SIDES = {"_r": "right", "_l": "left"}
 _VIEW = "Open it with face3d view"
 
 
@@ -81,27 +81,13 @@ def problem_of(status: str, reason: str) -> Problem:
     return next((kind for kind in _PROBLEMS if re.search(kind.pattern, reason)), _BY_STATUS[status])
 
 
-def landmark_title(name: str) -> str:
-    """Return "right alar curvature" for alar_curvature_r."""
-    stem, side = _split(name)
-    return f"{side} {stem}".strip()
-
-
-def measurement_title(name: str) -> str:
-    """Return "eye length, right" for eye_length_r."""
-    return ", ".join(filter(None, _split(name)))
-
-
-def _split(name: str) -> tuple[str, str]:
-    side = _SIDES.get(name[-2:], "")
-    return (name[:-2] if side else name).replace("_e_line", "_E-line").replace("_", " "), side
-
-
 def in_words(definition: Definition) -> str:
     """Return a measurement's description with its codes spelled out: "subalare to subalare (sbal-sbal)"."""
     if definition.kind == "ratio":
-        return " over ".join(map(measurement_title, definition.of))
-    stems = {TABLE[name].abbreviation: _split(name)[0] for name in definition.landmarks if name in TABLE}
+        return " over ".join(map(title_of, definition.of))
+    stems = {
+        TABLE[name].abbreviation: stem_and_side(name)[0] for name in definition.landmarks if name in TABLE
+    }
     code = "|".join(filter(None, stems))
     if not code:
         return definition.description

@@ -31,6 +31,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
     return element("div", element("table", head, element("tbody", *body))) if body else Markup()
 
 
+def halves(rows: Sequence[Sequence[str]]) -> tuple[Sequence[Sequence[str]], ...]:
+    """Split rows between two tables that stand side by side."""
+    return rows[: (len(rows) + 1) // 2], rows[(len(rows) + 1) // 2 :]
+
+
+def note(text: str) -> Markup:
+    """Return a paragraph of small print."""
+    return element("p.note", text)
+
+
 def svg_path(points: np.ndarray) -> str:
     """Return the line through (N, 2) points, as a path's `d`."""
     return "M" + " ".join(f"{one:.1f}" for one in points.ravel().tolist())

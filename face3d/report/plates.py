@@ -3,9 +3,9 @@
 import numpy as np
 
 from face3d.core.names import opposite
+from face3d.measure.titles import landmark_title
 from face3d.pictures.marks import Mark, abbreviation
 from face3d.pictures.portraits import Portrait
-from face3d.report.glossary import landmark_title
 from face3d.report.markup import Markup, data_address, element, svg_path
 
 # In shares of the picture's height.

@@ -82,7 +82,8 @@ def write_record(
         If the source is not one person's, a scan failed or was rejected, or a file is at `output` that face3d
         did not write.
     """
-    from face3d.report.record_page import RecordPage, Visit
+    from face3d.report.record_page import RecordPage
+    from face3d.report.record_visit import Visit
 
     if unknown := set(options) - {"stable", "regions", "tolerance_mm"}:
         raise TypeError(f"write_record() got an unexpected keyword argument {unknown.pop()!r}")

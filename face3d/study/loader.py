@@ -12,7 +12,7 @@ from face3d.core.errors import InputError
 from face3d.dense import archive
 from face3d.io import files
 from face3d.measure.adapted_points import scheme_warnings
-from face3d.measure.measurements import in_unit
+from face3d.measure.stated_unit import in_unit
 from face3d.study.case import Case
 from face3d.study.exports import ENDINGS, unimported_edits
 from face3d.study.index import INDEX_NAME, TABLE_NAME, Index, has_index, read_index, result_case

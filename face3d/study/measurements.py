@@ -12,8 +12,8 @@ from face3d.core.errors import InputError
 from face3d.core.schemes import recipe_of
 from face3d.io import files
 from face3d.io.sheets import csv_text
-from face3d.measure.definitions import Definition, Definitions
-from face3d.measure.measurements import Measurement, Measurements, definitions_for
+from face3d.measure.definitions import Definition, Definitions, definitions_for
+from face3d.measure.measurements import Measurement, Measurements
 from face3d.measure.norms import Norms, person_of
 from face3d.study.case import Case
 from face3d.study.loader import open_study

@@ -10,8 +10,8 @@ import face3d
 from face3d import Definition, InputError
 from face3d.core.names import INDEX
 from face3d.core.units import Unit
+from face3d.measure.calipers import NO_HEAD
 from face3d.measure.geodesic import Skin
-from face3d.measure.measurements import NO_HEAD
 
 from .made_up import made_face, written
 

@@ -60,6 +60,16 @@ def test_a_page_says_that_rows_did_not_fit(head):
     assert "(14 rows do not fit)" in texts and "own 19" in texts
 
 
+def test_a_change_warns_of_a_smile_at_one_visit(head, command):
+    for name, smiling in (("rest", False), ("smile", True)):
+        head.shaped(head.registration.vertices, smiling=smiling).save(f"{name}.registration.npz")
+    status, _, said = command("compare", "change", "rest.registration.npz", "smile.registration.npz")
+    assert status == 0 and "differ in expression (smiling)" in said
+    assert not face3d.change("smile.registration.npz", "smile.registration.npz").warnings
+    page = face3d.change("rest.registration.npz", "smile.registration.npz").figure()
+    assert any("(smiling)" in text.get_text() for text in page.texts)
+
+
 def test_an_advanced_lower_face_is_not_taken_for_a_retreating_forehead(head):
     advance = lower_face((0, 0, 5), top=10, span=25)
     found = face3d.change(

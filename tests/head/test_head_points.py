@@ -77,7 +77,8 @@ def test_what_a_face_scan_lacks_is_inferred_and_not_measured(scanned):
     assert np.mean(errors(face, truth, EARS) < [face.radius95_mm[name] for name in EARS]) > 0.7
     assert not face.curves_visible["helix_l"].any() and face.curves_visible["upper_vermilion"].all()
     withheld = face.measurements().withheld
-    assert "cranium" in withheld["head_circumference"] and "superaurale_l" in withheld["ear_length_l"]
+    assert withheld["head_circumference"] == "the scan lacks a part of the cranium"
+    assert "superaurale_l" in withheld["ear_length_l"] and withheld["ear_protrusion_l"].endswith("helix_l")
 
 
 @pytest.mark.parametrize("closed", [False, True])

@@ -89,7 +89,7 @@ def test_it_prints_on_four_sheets_that_each_name_the_person_and_nobody_else(page
 
 def test_a_result_finds_its_earlier_visit_and_what_cannot_be_shown_is_said(clinic, tmp_path):
     record = write_record(clinic / "out/after.json", tmp_path / "a.html", stable="chin and lips", age=90)
-    norms, change = record.warnings
+    change, norms = record.warnings
     assert "No norm applies" in norms and "age 90" in norms and "Expected a region among" in change
     assert "before.ply" in (text := record.path.read_text("utf-8")) and text.count("Not shown.") == 2
 
@@ -99,11 +99,18 @@ def test_a_smile_is_not_taken_for_the_operation(clinic, page, tmp_path):
     smiling = replace(saved.result, smiling=True, source=str(clinic / "scans/after.ply"))
     face3d.Face(smiling).save(tmp_path / "smile.json")
     record = write_record(tmp_path / "smile.json", tmp_path / "a.html", previous=clinic / "out/before.json")
-    assert "The visits differ in expression (smiling)" in record.warnings[-1]
+    assert "The visits differ in expression (smiling)" in record.warnings[0]
     rows, text = tables_in(record.path)["measurement", "change"], record.path.read_text("utf-8")
     assert [cell[-1] for cell in rows["mouth width ch-ch"][::2]] == ["†", "†"]
     assert "†" not in "".join(rows["intercanthal width en-en"]) and "†</b>" not in text
     assert "after.ply: smiling" in text and "†" not in page.read_text("utf-8")
+
+
+def test_scans_that_may_be_two_peoples_are_flagged_wherever_they_are_compared(clinic, tmp_path):
+    record = write_record(clinic / "out/after.json", tmp_path / "a.html", stable="cheeks", tolerance_mm=1e-9)
+    first, _, measurements, change = record.path.read_text("utf-8").split("<section>")[1:]
+    assert all("may show two people" in sheet for sheet in (first, measurements, change))
+    assert "--tolerance" in record.warnings[0] and "--tolerance" not in change
 
 
 def test_many_norms_get_a_sheet_of_their_own(clinic, tmp_path):

@@ -58,6 +58,7 @@ class PairView(App):
         try:
             fits = (face3d.register(one.source, face=one.face) for one in self._visits)
             self.change = face3d.change(*fits, **options)
+            self._problem = " ".join(self.change.warnings)
         except face3d.InputError as error:
             self._problem = f"Not aligned, so nothing is measured. {error}"
         earlier = Surface(before.source, before.face)

@@ -171,6 +171,8 @@ def _compared(
         check_replaceable(Path(f"{base}{ending}"))
     _check_same_pair(Path(f"{base}.summary.csv"), scans)
     result = change_between(*(case.register(template=template) for case in pair[:2]), **how)
+    for warning in result.warnings:
+        complain(f"{pair.name}: {warning}")
     title = pair.after.titled(pair.name.replace("-to-", " to "))
     for ending in endings:
         result.save(f"{base}.change{ending}", range_mm, title)
