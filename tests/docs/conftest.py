@@ -27,7 +27,8 @@ def _named_files(tmp_path_factory, sample_scan, sample_face):
     obj = trimesh.Trimesh(infant.vertices, infant.triangles, process=False).export(file_type="obj")
     for name in ("scan.obj", "visit1/scan.obj", "scans/a.obj", "more/visit2/b.obj"):
         (folder / name).write_text(obj)
-    shutil.copy(ROOT / "sample_scans/adult.ply", folder / "scan.ply")
+    for name in ("scan.ply", "before.ply", "after.ply"):
+        shutil.copy(ROOT / "sample_scans/adult.ply", folder / name)
     (folder / "people.csv").write_text("file,subject\na.obj,s01\nb.obj,s02\n")
     (folder / "norms.csv").write_text(next(b.text for b in blocks_of("norms") if "mean,sd" in b.text))
     sample_face.save(folder / "rater.pp")

@@ -10,6 +10,7 @@ from .pages import PAGES, blocks_of, examples_of, text_of
 
 # Examples that are only compiled or parsed: by page, a piece of each one's text, and the reason.
 NOT_RUN = {
+    "accuracy": {"real/": "the real data"},
     "cameras": {"import pylibfreenect2": "a camera", "track realsense": "a camera"},
     "commands": {"face3d view": "a window"},
     "methods": {"face3d train": "slow", "lab-models": "slow", "factors": "slow", "face3d compare": "slow"},

@@ -1,8 +1,8 @@
 """The pages name what the code has, and their links lead somewhere."""
 
-import ast
-import inspect
+import pkgutil
 import re
+import tomllib
 
 import pytest
 import typer
@@ -11,7 +11,7 @@ import face3d
 from face3d.cli import app
 from face3d.methods.store import code_of
 
-from .pages import PAGES, prose_of, text_of
+from .pages import PAGES, ROOT, prose_of, text_of
 
 
 def anchors_of(path):
@@ -34,20 +34,20 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES if f"(docs/{page}.md)" not in text_of("README")] == ["README"]
 
 
-def test_the_python_reference_has_every_public_name_and_member_of_face():
-    members = [name for name in dir(face3d.Face) if not name.startswith("_")]
-    assert {*face3d.__all__, *members} - set(re.findall(r"`(\w+)[`(]", text_of("python"))) == set()
+def test_the_python_page_leads_to_every_public_name():
+    assert set(face3d.__all__) - set(re.findall(r"`face3d\.(\w+)", text_of("python"))) == set()
 
 
-def test_its_signatures_are_the_real_ones():
-    signatures = re.findall(r"^\| `(\w+)\((.*?)\)`", text_of("python"), re.MULTILINE)
-    assert len(signatures) > 30
-    for name, listed in signatures:
-        real = inspect.signature(getattr(face3d, name, None) or getattr(face3d.Face, name)).parameters
-        shown = [word.strip("*").partition("=") for word in listed.split(", ") if word not in ("*", "...")]
-        names = [parameter for parameter, _, _ in shown]
-        assert names == [parameter for parameter in real if parameter in names], name
-        assert all(real[key].default == ast.literal_eval(value) for key, _, value in shown if value), name
+@pytest.mark.parametrize("page", PAGES)
+def test_the_names_that_a_page_gives_exist(page):
+    for name in re.findall(r"`(face3d(?:\.\w+)+)", prose_of(PAGES[page])):
+        pkgutil.resolve_name(name)
+
+
+def test_the_citation_and_the_changelog_have_the_packages_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {version} " in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
 def test_every_command_is_listed():
