@@ -18,7 +18,7 @@ import face3d
 # A camera has y down and z away, in millimetres; glTF has y up and z towards the viewer, in metres.
 CAMERA_TO_GLTF = np.diag([1.0, -1.0, -1.0])
 
-recording = sys.argv[1] if len(sys.argv) > 1 else "sample_scans/recording"
+recording = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parents[1] / "sample_scans/recording"
 output = Path("avatar")
 output.mkdir(exist_ok=True)
 

@@ -1,9 +1,9 @@
 """A surgeon's before and after: the change by region, asymmetry, z-scores and a printable record.
 
-    python examples/before_and_after.py [OUTPUT]
+    python examples/before_and_after.py [BEFORE AFTER AGE SEX]
 
-The operation is simulated, by moving the lower face of a sample scan 5 mm forward. For a patient, name
-two scans of your own as `before` and `after`.
+Without arguments, it simulates an operation by moving the lower face of a sample scan 5 mm forward. It
+writes into before-and-after/.
 """
 
 import sys
@@ -16,17 +16,31 @@ import face3d
 from face3d.io.scans import read_scan
 from face3d.report import write_record
 
-output = Path(sys.argv[1] if len(sys.argv) > 1 else "before-and-after")
-output.mkdir(parents=True, exist_ok=True)
-before, after = "sample_scans/adult.ply", output / "advanced.ply"
-age, sex = 30, "female"
+SAMPLE = Path(__file__).parents[1] / "sample_scans/adult.ply"
 
-scan = read_scan(before)
-face = face3d.landmark(scan)
-up, forward = face.pose[:3, 1], face.pose[:3, 2]
-below_mouth_mm = (face["stomion"] - scan.vertices) @ up
-advance_mm = 5 * np.clip(below_mouth_mm / 12, 0, 1)
-replace(scan, vertices=scan.vertices + np.outer(advance_mm, forward)).save(after)
+
+def simulate_operation(path: Path) -> Path:
+    """Write the sample scan with its lower face advanced."""
+    scan = read_scan(SAMPLE)
+    face = face3d.landmark(scan)
+    up, forward = face.pose[:3, 1], face.pose[:3, 2]
+    below_mouth_mm = (face["stomion"] - scan.vertices) @ up
+    advance_mm = 5 * np.clip(below_mouth_mm / 12, 0, 1)
+    replace(scan, vertices=scan.vertices + np.outer(advance_mm, forward)).save(path)
+    return path
+
+
+if len(sys.argv) not in (1, 5):
+    sys.exit(__doc__)
+output = Path("before-and-after")
+output.mkdir(exist_ok=True)
+before, after, years, sex = sys.argv[1:] or (
+    SAMPLE,
+    simulate_operation(output / "advanced.ply"),
+    30,
+    "female",
+)
+age = float(years)
 
 earlier, later = face3d.register(before), face3d.register(after)
 change = face3d.change(earlier, later)  # aligned on the forehead and the nasal root

@@ -1,9 +1,9 @@
 """From a folder of scans to geomorph: landmarks, sliding curves and each specimen's labels.
 
-    python examples/study_to_r.py [OUTPUT]
+    python examples/study_to_r.py [SCANS MANIFEST]
 
-Then run `source("analysis.R")` in R, in the output folder. For a study of your own, name its folder and its
-manifest, and leave out `jobs` to use every core.
+The manifest needs the columns `file` and `group`. Without arguments, the sample scans are used. Afterwards,
+run `source("analysis.R")` in R, in the folder study-for-r/.
 """
 
 import sys
@@ -26,15 +26,20 @@ aligned <- gpagen(shapes, curves = as.matrix(read.csv("study.sliders.csv")))
 plot(gm.prcomp(aligned$coords), col = factor(people$group))
 """
 
-output = Path(sys.argv[1] if len(sys.argv) > 1 else "study-for-r")
-output.mkdir(parents=True, exist_ok=True)
-manifest = output / "people.csv"
-manifest.write_text("file,group\nadult.ply,control\ninfant.ply,control\ncleft.ply,cleft\n")
+if len(sys.argv) not in (1, 3):
+    sys.exit(__doc__)
+output = Path("study-for-r")
+output.mkdir(exist_ok=True)
+if sys.argv[1:]:
+    scans, manifest, jobs = *sys.argv[1:], None  # every core
+else:
+    scans, manifest, jobs = Path(__file__).parents[1] / "sample_scans/*.ply", output / "samples.csv", 1
+    manifest.write_text("file,group\nadult.ply,control\ninfant.ply,control\ncleft.ply,cleft\n")
 
 # The scheme "head" brings the curves.
-study = face3d.landmark_study("sample_scans/*.ply", output, manifest=manifest, scheme="head", jobs=1)
+study = face3d.landmark_study(scans, output, manifest=manifest, scheme="head", jobs=jobs)
 for case in study.rows:
-    print(f"{case.name} ({case.labels['group']}): {case.status}", case.reason)
+    print(f"{case.name} ({case.labels.get('group')}): {case.status}", case.reason)
 
 (output / "analysis.R").write_text(ANALYSIS)
 print(*study.warnings, "Saved:", *study.tables, output / "analysis.R", sep="\n")

@@ -99,14 +99,33 @@ NEEDS = {"avatar_from_recording": "open3d", "mri_fiducials": "nibabel"}
 def test_a_script_gives_its_outputs(name, monkeypatch, capsys):
     if name in NEEDS:
         pytest.importorskip(NEEDS[name])
-    script, files = str(EXAMPLES / f"{name}.py"), set(Path().rglob("*"))
-    monkeypatch.setattr("sys.argv", [script])
-    runpy.run_path(script, run_name="__main__")
+    files = set(Path().rglob("*"))
+    run_script(name, monkeypatch)
     said, written = capsys.readouterr().out, set(Path().rglob("*")) - files
     assert said or written
     assert not [path for path in written if "sample_scans" in path.parts]
     if name in CHECKS:
         CHECKS[name](said)
+
+
+def run_script(name, monkeypatch, *arguments):
+    script = str(EXAMPLES / f"{name}.py")
+    monkeypatch.setattr("sys.argv", [script, *arguments])
+    runpy.run_path(script, run_name="__main__")
+
+
+@pytest.mark.parametrize("name", ["before_and_after", "study_to_r"])
+def test_half_of_the_arguments_give_the_usage_and_write_nothing(name, monkeypatch):
+    with pytest.raises(SystemExit, match=f"python examples/{name}.py"):
+        run_script(name, monkeypatch, "sample_scans")
+    assert [path.name for path in Path().iterdir()] == ["sample_scans"]
+
+
+def test_fiducials_are_refused_for_a_volume_that_is_not_conformed(monkeypatch):
+    nibabel = pytest.importorskip("nibabel")
+    nibabel.MGHImage(np.zeros((8, 8, 8), np.uint8), np.eye(4)).to_filename("rawavg.mgz")
+    with pytest.raises(SystemExit, match="not conformed"):
+        run_script("mri_fiducials", monkeypatch, "rawavg.mgz")
 
 
 def test_the_notebook_runs_in_its_own_folder_and_stores_no_outputs(monkeypatch):
