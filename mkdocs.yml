@@ -72,6 +72,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false } # Ruff checks the docstrings.
+            extensions: [.ci/site_docstrings.py]
             filters: ["!^_"]
             inherited_members: true
             members_order: source
