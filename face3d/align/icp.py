@@ -20,6 +20,7 @@ from face3d.preprocess.resample import resample
 
 _GOOD_FIT_MM, _HEAD_MM = 2.5, 200.0
 _MOST_POINTS = 4000
+_STEPS_TO_AVERAGE, _STEPS_TO_TARGET = 12, 60
 _LANES = 32  # Loops over a multiple of this many points run wholly in vector instructions.
 
 
@@ -61,23 +62,14 @@ def icp(
     if starts is not None:
         remedy = "Pass another surface as target=."
         starts = checked_numbers(starts, (None, 4, 4)[not many :], "starts", remedy).reshape(-1, 4, 4)
+    if steps is None:
+        steps = _STEPS_TO_AVERAGE if target is None else _STEPS_TO_TARGET
     if target is None:
-        moving = (
-            _spread(_scan_of(points, "points"))
-            if isinstance(points, Scan | Frame)
-            else checked_samples(points)
-        )
-        poses, fit = to_average_face(
-            moving, np.eye(4)[None] if starts is None else starts, 12 if steps is None else steps, models
-        )
+        is_surface = isinstance(points, Scan | Frame)
+        moving = _spread(_scan_of(points, "points")) if is_surface else checked_samples(points)
+        poses, fit = to_average_face(moving, np.eye(4)[None] if starts is None else starts, steps, models)
     else:
-        poses, fit = _to_surface(
-            _scan_of(points, "points"),
-            _scan_of(target, "target"),
-            starts,
-            60 if steps is None else steps,
-            scale,
-        )
+        poses, fit = _to_surface(_scan_of(points, "points"), _scan_of(target, "target"), starts, steps, scale)
     return (poses, fit) if many else (poses[fit.argmax()], float(fit.max()))
 
 
@@ -108,13 +100,10 @@ def _to_surface(
         starts = np.array([np.eye(4), compose(np.eye(3), centre - factor * own_centre, factor)])
     to_work = compose(np.eye(3), -size * centre, size)
     vertices = apply(to_work, fixed.vertices)
-    index, poses, fit = (
-        surface_index(vertices, fixed.triangles, np.isfinite(vertices).all(axis=1)),
-        to_work @ starts,
-        [],
-    )
+    index = surface_index(vertices, fixed.triangles, np.isfinite(vertices).all(axis=1))
     if index is None:
         raise InputError("Expected a surface for target, but none of its triangles is finite.")
+    poses, fit = to_work @ starts, []
     for pose in poses:
         reach = _HEAD_MM / 3
         for _ in range(steps):

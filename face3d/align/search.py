@@ -34,11 +34,8 @@ def rough_poses(
     (P, 4, 4) array
         Up to four different similarities from the samples to the head's frame, the best fit first.
     """
-    samples, tip, axis = (
-        checked_samples(samples),
-        checked_numbers(tip, (3,), "tip"),
-        checked_numbers(axis, (3,), "axis"),
-    )
+    samples = checked_samples(samples)
+    tip, axis = checked_numbers(tip, (3,), "tip"), checked_numbers(axis, (3,), "axis")
     if not axis.any():
         raise InputError("Expected the direction in which the nose points for axis, received zeros.")
     rotations = _turns() @ _frame_about(axis / np.linalg.norm(axis))

@@ -127,10 +127,6 @@ class Template:
         blend[INDEX["stomion"]] = blend[indices("stomion_")].mean(axis=0)
         return csr_array(blend)
 
-    def landmarks_on(self, vertices: np.ndarray) -> np.ndarray:
-        """Return the (K, 3) model points of a face with these (V, 3) vertices, in the template's frame."""
-        return self.landmarks + self.to_landmarks @ (vertices - self.vertices)
-
     def spread(self, spacing: np.ndarray) -> np.ndarray:
         """Return the numbers of vertices that lie about their (V,) `spacing` apart, symmetrically."""
         tree, x = KDTree(self.vertices), self.vertices[:, 0]

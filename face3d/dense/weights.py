@@ -29,14 +29,13 @@ def model_weights(
     template: Template, vertices: np.ndarray, covered: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the (I,) weights of identity and the (52,) of the blend shapes, for a face in any pose."""
-    modes, count = (
-        np.concatenate([template.identity, template.blend_shapes * _FITTED[:, None, None]]),
-        len(template.identity),
-    )
+    count = len(template.identity)
+    modes = np.concatenate([template.identity, template.blend_shapes * _FITTED[:, None, None]])
     trust = np.where(covered, 1, 0.05) / _SAMPLE_VERTICES
     root = np.repeat(np.sqrt(trust) / _ERROR_MM, 3)
     rows = modes.reshape(len(modes), -1) * root
     mean = template.vertices
+    # What a turn, a shift or a change of size explains is taken out of every mode.
     pose = np.array([*(np.cross(axis, mean) for axis in np.eye(3)), *np.eye(3)[:, None] + 0 * mean, mean])
     pose = np.linalg.qr((pose.reshape(7, -1) * root).T)[0]
     rows -= rows @ pose @ pose.T

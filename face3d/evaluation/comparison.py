@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from face3d.evaluation import plots
-from face3d.evaluation.error_table import (
-    ErrorTable,
-    Rows,
-)
+from face3d.evaluation.error_table import ErrorTable, Rows
 
 #: How the reason for a miss starts if the method raised an error.
 UNEXPECTED = "unexpected"

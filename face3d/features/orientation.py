@@ -24,13 +24,11 @@ def outward_directions(scan: Scan, radius: float) -> np.ndarray:
     normals, tree = np.nan_to_num(fit_patches(points, points, 2.5 * spacing).normals), KDTree(points)
 
     def agreement(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        along = (points[a] - points[b]) / (
-            np.linalg.norm(points[a] - points[b], axis=1, keepdims=True) + 1e-300
-        )
+        chord = points[a] - points[b]
+        chord /= np.linalg.norm(chord, axis=1, keepdims=True) + 1e-300
         # On a circle, two normals are each other's reflection.
-        return np.vecdot(normals[a], normals[b]) - 2 * np.vecdot(normals[a], along) * np.vecdot(
-            normals[b], along
-        )
+        reflected = normals[b] - 2 * np.vecdot(normals[b], chord)[:, None] * chord
+        return np.vecdot(normals[a], reflected)
 
     nearest = tree.query(points, min(9, len(points)))[1].astype(np.int32)  # as older SciPy needs
     a, b = np.repeat(nearest[:, 0], nearest.shape[1] - 1), nearest[:, 1:].ravel()

@@ -1,1 +1,1 @@
-"""What is worked out from landmarks: measurements, z-scores and errors against references."""
+"""What is worked out from landmarks: measurements, z-scores, and raters' agreement."""

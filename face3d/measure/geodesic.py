@@ -54,6 +54,7 @@ def _shortest(
     links = [np.minimum(one, other) * count + np.maximum(one, other)]
     for number, vertex in enumerate(nearest, count - 2):
         links.append(nodes[(triangles == vertex).any(axis=1)].ravel() * count + number)
+    # Asking for the counts makes NumPy sort, which is quicker here than its hashing.
     one, other = np.divmod(np.unique(np.concatenate(links), return_counts=True)[0], count)
     lengths = np.linalg.norm(places[one] - places[other], axis=1) + 1e-12
     graph = csr_array((lengths, (one.astype(np.int32), other.astype(np.int32))), (count, count))

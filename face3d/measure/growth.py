@@ -10,6 +10,8 @@ import numpy as np
 LEAST_CONTROLS = 10
 
 _AGES = np.r_[np.arange(12) / 12, np.arange(1, 3, 0.25), np.arange(3, 20), np.arange(20, 125, 5)].round(3)
+# The age at which growth slows, how far along `_growth` it is still a straight line, and the fewest
+# controls that a window takes in if there are so many.
 _GROWN, _STRAIGHT, _NEEDED = 18.0, 0.8, 30
 # An age has a norm if so many controls lie within this factor of it, counting from a year before birth.
 _LEAST_NEAR, _NEAR = 3, 1.35
@@ -49,9 +51,8 @@ class Window(NamedTuple):
             spread = np.sum(weights * growth**2, axis=0)
             spread[spread < 1e-9] = np.inf  # Controls of one age show no slope.
             slope = np.sum(weights * growth * values, axis=0) / spread
-            fitted = np.sum(
-                weights**2 * (1 + growth**2 / spread), axis=0
-            )  # Bessel's correction, with weights
+            # The share of the variance that the line itself takes up: Bessel's correction, with weights.
+            fitted = np.sum(weights**2 * (1 + growth**2 / spread), axis=0)
             sd = np.sqrt(np.sum(weights * (values - level - slope * growth) ** 2, axis=0) / (1 - fitted))
         lacking = np.where(count < LEAST_CONTROLS, np.nan, 0)
         return level - slope * centre + lacking, sd + lacking, count

@@ -177,9 +177,8 @@ def _number(cell: str, what: str) -> float:
 def _norm(where: str, row: Mapping[str, str]) -> _Norm:
     columns = ("mean", "sd", "age", "age_from", "age_to")
     mean, sd, age, start, end = (_number(row.get(name, ""), f"{where}, {name}") for name in columns)
-    if (math.isnan(mean) or not sd > 0) and not (
-        math.isnan(mean) and row.get("n") == "0"
-    ):  # a gap in a curve
+    is_gap_in_curve = math.isnan(mean) and row.get("n") == "0"
+    if (math.isnan(mean) or not sd > 0) and not is_gap_in_curve:
         raise InputError(f"{where}: expected a mean and a positive sd, received {mean} and {sd}.")
     if start > end or not (math.isnan(age) or (math.isnan(start) and math.isnan(end))):
         raise InputError(f"{where}: expected either an age, or an age_from that is no more than age_to.")

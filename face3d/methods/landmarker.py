@@ -36,7 +36,7 @@ class MethodLandmarker:
     def __init__(self, method: str, model: str | PathLike[str] | None = None) -> None:
         self.method, self._code = method, code_of(method)
         own, shared = method_file(method, model), method_file(DETECTOR, model)
-        self.needs_color, self.names = self._code.NEEDS_COLOR, tuple(self._code.NAMES)
+        self.needs_color = self._code.NEEDS_COLOR
         self._detector, self._model = read_model(shared), read_model(own)
 
     def detect(self, subject: Subject, scales: Sequence[float]) -> list[Detection]:

@@ -18,7 +18,7 @@ from face3d.render.height_map import sample
 from face3d.render.raster import to_screen
 
 _CHECK_WINDOW = window_of(160)
-_FEW_POINTS = 34
+_FEW_POINTS = 34  # fewer than this are a published method's
 
 
 def source_at_hand(result: Result, found_in: Scan | Frame | None = None) -> Scan | Frame | None:

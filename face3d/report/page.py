@@ -29,7 +29,9 @@ def asset(name: str) -> str:
 def check_page_path(path: Path) -> None:
     """Raise InputError unless a page may be written there."""
     if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path}: expected a name for the page that ends in .html.")
+        raise InputError(
+            f"{path}: expected a name for the page that ends in .html. A browser prints it to PDF."
+        )
     files.check_replaceable(path)
 
 

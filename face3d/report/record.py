@@ -1,8 +1,9 @@
 """One person's record: which scans it is of, and writing it."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def write_record(
     source : path
         A scan or its result; or with `subject`, a folder of either.
     output : path, optional
-        By default NAME-record.html, in the working folder.
+        By default NAME-record.html in the working folder, with a number if that is another scan's record.
     subject, visit : str, optional
         As the manifest has them. By default the subject's last visit; it is compared with the one before.
     previous : path, optional
@@ -99,14 +100,23 @@ def write_record(
     else:
         before = _visit_before(case, study, warnings)
     person = case.labels.get("subject") or case.scan.stem
-    name = "-".join(filter(None, (person, case.labels.get("visit"), "record")))
-    path = Path(output or "".join(sign if sign.isalnum() or sign in "-_" else "_" for sign in name) + ".html")
-    check_page_path(path)
+    if output:
+        check_page_path(Path(output))
     stated = {"age": "" if age is None else f"{age:g}", "sex": sex or ""}
     now = Visit.of(case, {label: text for label, text in stated.items() if text})
+    path = Path(output) if output else _default_path(person, case.labels.get("visit", ""), now.checksum)
     page = RecordPage(person, now, Visit.of(before, {}) if before else None, norms, texture, **options)
     write_text(path, page.html())
     return Record(path, warnings + page.warnings)
+
+
+def _default_path(person: str, visit: str, checksum: str) -> Path:
+    """Return the first name that is free or holds this scan's record. Scanners give many files one name."""
+    name = re.sub(r"[^\w-]", "_", "-".join(filter(None, (person, visit, "record"))))
+    paths = (Path(f"{name}-{number}.html" if number > 1 else f"{name}.html") for number in count(1))
+    path = next(path for path in paths if not path.is_file() or checksum.encode() in path.read_bytes())
+    check_page_path(path)
+    return path
 
 
 def _chosen(study: Study, source: AnyPath, subject: str | None, visit: str | None) -> Case:

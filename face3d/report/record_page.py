@@ -65,6 +65,7 @@ class RecordPage:
             element("meta", charset="utf-8"),
             element("meta", http_equiv="Content-Security-Policy", content=policy(style)),
             element("meta", name="generator", content=f"{FORMAT} {VERSION}"),
+            element("meta", name="scan-sha256", content=visit.checksum),
             element("title", f"{self._person} · face3d record"),
             element("style", Markup(style)),
         ]

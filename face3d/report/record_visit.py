@@ -11,6 +11,7 @@ from face3d.core.names import in_groups
 from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.dense.registration import Registration
+from face3d.io.files import checksum
 from face3d.measure.measurements import Measurements
 from face3d.pictures.portraits import Portraits
 from face3d.study.case import Case
@@ -24,7 +25,7 @@ VAULT_STEMS = ("vertex", "opisthocranion", "euryon", "frontotemporale")
 
 @dataclass(frozen=True, eq=False)
 class Visit:
-    """One scan of the person: its file's name, its labels, why it is doubtful if it is, and its fit."""
+    """One scan of the person: its file's name and checksum, its labels, any `problem`, and its fit."""
 
     name: str
     labels: Mapping[str, str]
@@ -32,6 +33,7 @@ class Visit:
     scan: Scan
     registration: Registration
     has_millimetres: bool
+    checksum: str
 
     @classmethod
     def of(cls, case: Case, stated: Mapping[str, str]) -> Self:
@@ -46,7 +48,8 @@ class Visit:
         case = case if case.face else replace(case, saved=face._saved)
         registration = case.register(scan, template="head" if HEAD_ONLY.intersection(face.names) else "face")
         labels = {**stated, **{name: text for name, text in case.labels.items() if name not in stated}}
-        return cls(_name_of(case), labels, case.reason, scan, registration, case.landmarks_mm is not None)
+        known = case.landmarks_mm is not None
+        return cls(_name_of(case), labels, case.reason, scan, registration, known, checksum(case.scan))
 
     @cached_property
     def portraits(self) -> Portraits:

@@ -14,7 +14,8 @@ FEWEST_PEOPLE = 5
 #: Scans whose usual SD is under this share of their uncertainty are taken for one person's.
 _LEAST_SPREAD = 0.9
 
-Scan = dict[str, Any]
+#: One scan of the page's content.
+Row = dict[str, Any]
 
 
 def grouping_label(labels: Sequence[str], by: str | None) -> str | None:
@@ -31,13 +32,13 @@ def _column(labels: Sequence[str], name: str) -> str | None:
     return next((label for label in labels if heading(label) == heading(name)), None)
 
 
-def summaries(scans: Sequence[Scan], labels: Sequence[str], by: str | None) -> dict[str, Any]:
+def summaries(scans: Sequence[Row], labels: Sequence[str], by: str | None) -> dict[str, Any]:
     """Return each group's number, mean and SD for each measurement, and a note on what they rest on.
 
     There is no total beside the groups, since subtracting them from it would give back what is withheld.
     """
     subject = _column(labels, "subject")
-    people: dict[str, dict[Any, list[Scan]]] = defaultdict(lambda: defaultdict(list))
+    people: dict[str, dict[Any, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for number, scan in enumerate(scans):
         if scan["status"] == "ok":
             group = scan["labels"].get(by) or f"no {by}" if by else "all"
@@ -61,7 +62,7 @@ def summaries(scans: Sequence[Scan], labels: Sequence[str], by: str | None) -> d
     }
 
 
-def _spreads(people: list[list[Scan]]) -> list[dict[str, float] | None]:
+def _spreads(people: list[list[Row]]) -> list[dict[str, float] | None]:
     """Return n, mean and SD over people, each at the mean of their own scans; None where it is withheld."""
     spreads: list[dict[str, float] | None] = []
     variation = []

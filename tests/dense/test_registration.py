@@ -172,7 +172,8 @@ def test_a_corrected_point_draws_the_mesh_to_it(head, template):
     to_template = scan_to_template(face)
 
     def on_mesh(registration):
-        return template.landmarks_on(apply(to_template, registration.vertices))[INDEX["cheilion_l"]]
+        moves = apply(to_template, registration.vertices) - template.vertices
+        return (template.landmarks + template.to_landmarks @ moves)[INDEX["cheilion_l"]]
 
     wish = face["cheilion_l"][None] + (4, -3, -1)
     point = closest_points(head.scan.vertices, head.scan.triangles, wish, 10)[0]

@@ -21,7 +21,7 @@ def test_a_registration_opens_whole(tmp_path):
     registration = released("8a1cf9a")
     assert registration["gonion_l"] == pytest.approx([206.37619, -72.04165, -58.63668], abs=1e-4)
     # Zygion is not stored. It is the most lateral point in today's head frame, which has turned a little.
-    assert registration["zygion_r"] == pytest.approx([147.34868, 21.66413, 23.60153], abs=0.1)
+    assert registration["zygion_r"] == pytest.approx([147.34868, 21.66413, 23.60153], abs=0.05)
     assert registration.covered.sum() == 4575 and registration.face.result.landmarks.corrected.sum() == 1
     registration.save(tmp_path / "again.npz")
     with np.load(RELEASED / "8a1cf9a/adult.registration.npz") as old, np.load(tmp_path / "again.npz") as new:

@@ -102,11 +102,11 @@ def test_a_method_learns_from_three_people(method):
     assert np.median(errors_mm(code.locate(sample.view, model), code.NAMES, sample)) < 3
 
 
-@pytest.mark.parametrize("method", ["supervised_descent", "classic"])
-def test_the_cascades_follow_an_open_mouth(method):
+@pytest.mark.parametrize(("method", "most_mm"), [("supervised_descent", 5), ("classic", 6)])
+def test_the_cascades_follow_an_open_mouth(method, most_mm):
     code, sample = code_of(method), person(3, "adult", "open", "open")
     errors = errors_mm(code.locate(sample.view, read_model(method_file(method))), code.NAMES, sample)
-    assert errors[code.NAMES.index("labiale_inferius")] < 6
+    assert errors[code.NAMES.index("labiale_inferius")] < most_mm
 
 
 def test_a_model_that_has_seen_no_colour_does_not_read_it():

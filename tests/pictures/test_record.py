@@ -138,6 +138,16 @@ def test_a_scan_of_unknown_scale_gets_no_millimetres(sample_scan, tmp_path):
     assert "only estimated" in record.warnings[0] and "20 mm" not in record.path.read_text("utf-8")
 
 
+def test_scans_of_one_name_keep_their_own_records(clinic, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("face3d.report.record_page.RecordPage._part", lambda *_: ["", ""])  # for speed
+    for person in ("before", "infant"):
+        (tmp_path / person).mkdir()
+        shutil.copy(clinic / f"scans/{person}.ply", f"{person}/scan.ply")
+    names = [write_record(f"{person}/scan.ply").path.name for person in ("before", "infant", "infant")]
+    assert names == ["scan-record.html", "scan-record-2.html", "scan-record-2.html"]
+
+
 def test_records_refuse_what_is_not_one_persons(clinic, tmp_path):
     for source, options, message in (
         ("out", {}, "expected a --subject among P/1, stranger; received none"),

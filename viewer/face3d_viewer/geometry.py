@@ -23,18 +23,6 @@ def vectors(rows: np.ndarray) -> Any:
     return o3d.utility.Vector3dVector(np.require(rows, np.float64, ["C", "W"]))
 
 
-def frame_grid(frame: face3d.Frame, rays: np.ndarray, step: int = 1) -> np.ndarray:
-    """Return the (H, W, 3) points of every `step`th pixel, NaN where there is no depth."""
-    depth = frame.depth_mm[::step, ::step]
-    return rays * np.where(np.isfinite(depth) & (depth > 0), depth, np.nan)[..., None]
-
-
-def frame_rays(frame: face3d.Frame, step: int = 1) -> np.ndarray:
-    """Return the (H, W, 3) ray of every `step`th pixel."""
-    rows, columns = (np.arange(0, side, step) for side in frame.depth_mm.shape)
-    return frame.camera.rays(np.dstack(np.meshgrid(columns, rows)))
-
-
 def photo_colors(photo: face3d.Photo, points: np.ndarray) -> np.ndarray:
     """Return the (N, 3) uint8 colours that a photograph has at (N, 3) points, and clay outside it."""
     seen = moved(points, photo.scan_to_camera)

@@ -13,11 +13,11 @@ from face3d.pictures import abbreviation
 from face3d_viewer import marks, side_panels, theme
 from face3d_viewer.app import App
 from face3d_viewer.brush import Brush
-from face3d_viewer.layers import Legend
+from face3d_viewer.layer_choice import EXTRAS, SURFACES, LayerChoice
 from face3d_viewer.overlay import Overlay
 from face3d_viewer.pair import PairView, Visit
 from face3d_viewer.panel import Box, Command, Panel, Scroll
-from face3d_viewer.scene import EXTRAS, NOSES, REFERENCE, SURFACES, WIRES, Scene
+from face3d_viewer.scene import Scene
 from face3d_viewer.tools import Calipers, Click, Section, Tool
 from face3d_viewer.window import Window
 
@@ -54,9 +54,9 @@ class Inspector(App):
         options: Mapping[str, Any],
     ) -> None:
         super().__init__(window)
-        self._review, self._references, self._regions, self._options = review, references, regions, options
+        self._review, self._regions, self._options = review, regions, options
         self._tool_title = self._point_name = self._region_name = ""
-        self._layer, self._extras = "Colour", {REFERENCE} if references else set()
+        self._layers = LayerChoice(window, references)
         self._namings = cycle(_NAMINGS)
         self._naming = next(self._namings)
         self._landmark_rows, self._measurement_rows = Scroll(), Scroll()
@@ -67,7 +67,7 @@ class Inspector(App):
 
     def commands(self) -> list[Command]:
         """Return the commands that suit the case."""
-        looking = [Command(("V",), "Next view", self.next_view), Command(("N",), "Names", self._rename)]
+        looking = [Command(("V",), "Next view", self.next_view), Command(("N",), "Names", self._next_naming)]
         if self.tool:
             return [*looking, Command(("Q",), "Close", self.close)]
         fit = [Command(("F",), "Fit from 3 clicks", self._start_fit)] * self._case.can_be_fitted
@@ -147,7 +147,7 @@ class Inspector(App):
         (width, height), face = self.window.size, self._case.face
         left = Panel(Box(0, 0, self.left_width, height), self.window.scale)
         right = Panel(Box(width - self.right_width, 0, self.right_width, height), self.window.scale)
-        y = side_panels.layers(right, self._layer_commands(), self._shown, self._legend)
+        y = side_panels.layers(right, self._layer_commands(), self._layers.shown, self._layers.legend)
         lit = {self._tool_title} if self.tool else set()
         y = side_panels.buttons(right, y, "Tools", self._tool_commands(), lit) + 34
         y = side_panels.remarks(right, y, self._case)
@@ -256,45 +256,14 @@ class Inspector(App):
         self._show_layers()
 
     def _show_layers(self) -> None:
-        """Show the layers that were chosen, as far as this case has them."""
-        scene = self._scene
-        self._shown: set[str] = set()
-        self._legend: Legend | None = None
-        scene.comparison = scene.noses = None
-        for title in (self._layer, *self._extras):
-            try:
-                self._show_layer(title)
-            except face3d.Face3dError as error:
-                if title != "Colour" or scene.surface.scan.texture:
-                    self.say(str(error), alarming=True)
-        if self._layer not in self._shown:
-            self._show_layer("Shaded")
-        for title in WIRES.keys() - self._shown:
-            self.window.show(title, None)
-
-    def _show_layer(self, title: str) -> None:
-        scene = self._scene
-        if title in SURFACES:
-            geometry, self._legend = scene.layers.get(SURFACES[title])
-            self.window.show("surface", geometry if self._case.source else None)
-        elif title in WIRES:
-            self.window.show(title, scene.layers.get(WIRES[title]).geometry)
-        elif title == NOSES:
-            scene.noses = scene.layers.noses
-        else:
-            scene.compare(self._references)
-        self._shown.add(title)
+        for problem in self._layers.show(self._scene):
+            self.say(problem, alarming=True)
 
     def _switch(self, title: str) -> None:
         if isinstance(self.tool, Brush):
             self.use(None)
-        if title in self._extras:
-            self._extras.remove(title)
-        else:
-            self.working(title)
-            self._show_layer(title)  # It raises, and changes nothing, if this case cannot have it.
-            self._layer = title if title in SURFACES else self._layer
-            self._extras |= {title} & set(EXTRAS)
+        self.working(title)
+        self._layers.switch(self._scene, title)
         self._show_layers()
 
     def _step(self, by: int) -> None:
@@ -303,7 +272,7 @@ class Inspector(App):
         self.working("Opening")
         self._open_case(self._index + by)
 
-    def _rename(self) -> None:
+    def _next_naming(self) -> None:
         self._naming = next(self._namings)
 
     def _select(self, name: str) -> None:

@@ -72,7 +72,11 @@ class PairView(App):
         self._alone: int | None = None
         self._legend: Legend | None = None
         self._named, self._rows = False, Scroll()
-        self._switch("Colour")
+        try:
+            self._switch("Colour")
+        except face3d.InputError as error:  # a broken texture
+            self._switch("Shaded")
+            self.say(str(error), alarming=True)
         self.next_view()
 
     def framing(self) -> tuple[np.ndarray, float]:

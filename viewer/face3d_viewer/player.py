@@ -41,7 +41,6 @@ class Player(App):
     def __init__(self, window: Window, playback: Playback) -> None:
         super().__init__(window)
         self._playback, self._colored, self._named, self._meshed = playback, True, False, False
-        self._rays: tuple[object, np.ndarray] = (None, np.empty(0))
         self._showing: object = None
         self._has_seen_face = bool(playback.moment.faces)
         self.say(" ".join(playback.stream.notes))
@@ -72,9 +71,9 @@ class Player(App):
         playback, stream, moment = self._playback, self._playback.stream, self._playback.moment
         state = "ended" if playback.at_end else "" if playback.playing else "paused"
         facts = [f"frame {moment.number}" + (f" of {stream.frame_count}" if stream.frame_count else "")]
-        facts += [f"tracked in {1000 * moment.tracking_s:.0f} ms"] + [
-            f"{stream.dropped} dropped"
-        ] * stream.live
+        facts.append(f"tracked in {1000 * moment.tracking_s:.0f} ms")
+        if stream.live:
+            facts.append(f"{stream.dropped} dropped")
         return stream.name, f"{playback.rate:.1f} frames/s" if playback.rate else state, "  ·  ".join(facts)
 
     def side_panels(self) -> list[Panel]:
@@ -147,9 +146,7 @@ class Player(App):
             return
         self.window.show("meshes", _meshes(faces) if self._meshed and faces else None)
         self._showing, step = showing, math.ceil(math.sqrt(frame.depth_mm.size / _MOST_POINTS))
-        if self._rays[0] != (lens := (frame.camera, frame.depth_mm.shape)):
-            self._rays = lens, geometry.frame_rays(frame, step).astype(np.float32)
-        grid = geometry.frame_grid(frame, self._rays[1], step)
+        grid = frame.points[::step, ::step]
         measured = np.isfinite(grid[..., 2])
         depths = [face["pronasale"][2] for face in faces] or grid[::8, ::8, 2][measured[::8, ::8]]
         self._depth_mm = float(np.median(depths)) if len(depths) else 1000.0

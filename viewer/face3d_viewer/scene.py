@@ -7,23 +7,10 @@ import numpy as np
 
 import face3d
 from face3d_viewer import marks, theme
-from face3d_viewer.layers import Layer, Layers
+from face3d_viewer.layers import Layers
 from face3d_viewer.orbit import Orbit
 from face3d_viewer.overlay import Overlay
 from face3d_viewer.surface import Surface
-
-#: The layers in the order of their keys. One surface shows at a time, and any of the extras over it.
-SURFACES: dict[str, Callable[[Layers], Layer]] = {
-    "Colour": Layers.colour,
-    "Shaded": Layers.shaded,
-    "Shape index": Layers.shape_index,
-    "Mean curvature": Layers.mean_curvature,
-    "Gaussian curv.": Layers.gaussian_curvature,
-    "Asymmetry": Layers.asymmetry,
-}
-NOSES, REFERENCE = "Nose candidates", "Reference"
-WIRES: dict[str, Callable[[Layers], Layer]] = {"Average face": Layers.average, "Fitted model": Layers.fitted}
-EXTRAS = (NOSES, *WIRES, REFERENCE)
 
 
 class Comparison(NamedTuple):

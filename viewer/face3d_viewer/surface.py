@@ -11,7 +11,7 @@ import open3d as o3d
 import face3d
 from face3d.pictures import framed_points
 from face3d.preprocess import resample
-from face3d_viewer.geometry import frame_grid, frame_rays, moved
+from face3d_viewer.geometry import moved
 from face3d_viewer.orbit import Orbit
 from face3d_viewer.window import REACH_MM
 
@@ -43,14 +43,14 @@ class Surface:
         In the scene's frame. Without a face, it is centred and has about a head's size.
     aside_mm : float
         How far to the right of its place it is drawn, to make room for another.
-    is_upright, has_millimetres, is_shown : bool
+    has_millimetres, is_shown : bool
     """
 
     def __init__(
         self, source: face3d.Scan | face3d.Frame, face: face3d.Face | None, to_scene: np.ndarray | None = None
     ) -> None:
         if isinstance(source, face3d.Frame):
-            source = face3d.Scan(frame_grid(source, frame_rays(source)).reshape(-1, 3), photo=source.photo)
+            source = face3d.Scan(source.points.reshape(-1, 3), photo=source.photo)
         if not (finite := np.isfinite(source.vertices).all(axis=1)).all():
             source = source.subset(finite)
         if to_scene is not None:
@@ -62,7 +62,7 @@ class Surface:
             self.to_scene = np.diag([scale, scale, scale, 1])
             self.to_scene[:3, 3] = -scale * np.median(source.vertices, axis=0)
         self.scan, self._face = source.transformed(self.to_scene), face
-        self.is_upright, self.has_millimetres = bool(face), bool(face and face.unit.basis != "estimated")
+        self.has_millimetres = bool(face and face.unit.basis != "estimated")
         self.aside_mm, self.is_shown = 0.0, True
 
     def crop(self, middle: np.ndarray, radius_mm: float) -> None:

@@ -118,7 +118,7 @@ class Calipers(Tool):
             y += ROW + 6
             panel.text(MARGIN, y, " - ".join(abbreviation(one.name) or "click" for one in clicks))
             panel.text(-MARGIN, y, self.value(clicks), theme.BRIGHT)
-            if self._each == 2 and self._surface.is_upright:
+            if self._each == 2 and self._surface.has_millimetres:
                 y += ROW - 2
                 across, up, deep = np.abs(clicks[1].point - clicks[0].point)
                 panel.text(
