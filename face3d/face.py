@@ -185,7 +185,7 @@ class Face(Facts):
     def _saved(self) -> "Saved":
         from face3d.io.landmarks import Saved, SlicerSpace
 
-        return Saved(self.result, SlicerSpace.of(Path(self.source)))
+        return Saved(self.result, SlicerSpace.of(Path(self.source), self.coordinates))
 
     @classmethod
     def _from_saved(cls, saved: "Saved") -> "Face":

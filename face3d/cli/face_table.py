@@ -32,7 +32,7 @@ def print_face(face: Face, scheme: str) -> None:
     if face.method:
         typer.echo(f"Method: {face.method}")
     yaw, pitch, roll = map(round, face.angles_deg)
-    typer.echo(printable(f"Unit: {unit.name or f'{unit.mm_per_unit:.4g} mm'}, {_UNIT_BASIS[unit.basis]}"))
+    typer.echo(printable(f"Unit: {unit.label(4)}, {_UNIT_BASIS[unit.basis]}"))
     typer.echo(f"Pose: yaw {yaw}, pitch {pitch}, roll {roll} degrees from the scan's axes")
     typer.echo(f"Quality: {face.quality:.2f}, with {marks.visible.sum()} of {len(marks)} points seen")
     for note in face.notes:

@@ -119,10 +119,9 @@ def _check_same_scan(path: Path, case: "Case") -> None:
 
 
 def _save_points(path: Path, registration: "Registration") -> None:
+    from face3d.io import files
     from face3d.io.landmarks import seen_only, table
     from face3d.io.landmarks.specimen import Specimen
-    from face3d.io.sheets import write_text
 
-    unit = registration.face.unit
-    label = unit.name or f"{unit.mm_per_unit:.6g} mm"
-    write_text(path, table.encode(Specimen(seen_only(registration.landmarks), path.stem, label)))
+    label = registration.face.unit.label()
+    files.write(path, table.encode(Specimen(seen_only(registration.landmarks), path.stem, label)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, parsing
 from face3d.core.landmarks import PLACED_SIGMA_MM, Landmarks
 from face3d.core.transform import procrustes
 
@@ -130,15 +130,8 @@ def read_scheme(path: str | PathLike) -> AdaptedScheme:
         raise InputError(
             f"{expected}, but there is no file of at most {_MOST_BYTES >> 20} MB. Check the path."
         )
-    try:
+    with parsing(expected, "Make it again."):
         return _decode(Path(path).read_text(encoding="utf-8-sig"))
-    except KeyError as error:
-        cause = f"it lacks {error}"
-    except ValueError as error:
-        cause = f"it cannot be read: {str(error)[:200]}"
-    except (TypeError, AttributeError, OverflowError, RecursionError):  # JSON may hold any type anywhere.
-        cause = "it has an entry of the wrong kind"
-    raise InputError(f"{expected}, but {cause}. Make it again.")
 
 
 @lru_cache(maxsize=4)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from face3d.core.landmarks import Landmarks
-from face3d.core.names import opposite
+from face3d.core.names import across
 
 
 class Course(NamedTuple):
@@ -14,10 +14,6 @@ class Course(NamedTuple):
 
     size: int
     through: tuple[str, ...]
-
-
-def _across(*right: str, middle: str) -> tuple[str, ...]:
-    return (*(f"{stem}_r" for stem in right), middle, *(opposite(f"{stem}_r") for stem in reversed(right)))
 
 
 def _paired(name: str, count: int, *stems: str) -> dict[str, Course]:
@@ -32,10 +28,10 @@ _PROFILE = (
 #: Curves that cross the midline run from the subject's right; the lids and brows run outward.
 COURSES = {
     "upper_vermilion": Course(
-        20, _across("cheilion", "upper_lip", "crista_philtri", middle="labiale_superius")
+        20, across("cheilion", "upper_lip", "crista_philtri", middle="labiale_superius")
     ),
     "lower_vermilion": Course(
-        20, _across("cheilion", "lower_lip_outer", "lower_lip_inner", middle="labiale_inferius")
+        20, across("cheilion", "lower_lip_outer", "lower_lip_inner", middle="labiale_inferius")
     ),
     **_paired(
         "upper_lid",
@@ -58,7 +54,7 @@ COURSES = {
     **_paired("brow", 10, "brow_inner", "brow_mid_inner", "brow_mid", "brow_mid_outer", "brow_outer"),
     **_paired("alar_crease", 10, *(f"alar_crease_{k}" for k in range(3)), "alar_curvature", "subalare"),
     "profile": Course(60, _PROFILE),
-    "jaw_line": Course(30, _across("gonion", *(f"jaw_line_{k}" for k in range(1, 6)), middle="gnathion")),
+    "jaw_line": Course(30, across("gonion", *(f"jaw_line_{k}" for k in range(1, 6)), middle="gnathion")),
     **_paired("helix", 20, *(f"helix_{k}" for k in range(12))),
 }
 

@@ -1,6 +1,7 @@
 """The errors that face3d raises on purpose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -36,6 +37,22 @@ class SeveralFacesError(Face3dError):
     def __init__(self, message: str, faces: Sequence[Any] = ()) -> None:
         super().__init__(message)
         self.faces = list(faces)
+
+
+@contextmanager
+def parsing(expected: str, remedy: str, *others: type[Exception]) -> Iterator[None]:
+    """Turn the errors of decoding a document into InputError. A ValueError's text is taken for the cause."""
+    unreadable: tuple[type[Exception], ...] = (ValueError, *others)
+    try:
+        yield
+        return
+    except KeyError as error:
+        cause = f"it lacks {error}"
+    except unreadable as error:
+        cause = f"it cannot be read: {str(error)[:200].rstrip('.')}"
+    except (TypeError, AttributeError, OverflowError, RecursionError):  # JSON may hold any type anywhere.
+        cause = "it has an entry of the wrong kind"
+    raise InputError(f"{expected}, but {cause}. {remedy}")
 
 
 def checked_type(value: object, kind: Any, label: str, wanted: str) -> None:

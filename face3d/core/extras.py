@@ -13,8 +13,8 @@ def require(module: str, extra: str | None = None) -> ModuleType:
         return importlib.import_module(module)
     except (ImportError, OSError) as error:
         cause = " ".join(str(error).split())
-        target = f'".[{extra}]"' if extra else "."
-        remedy = system_remedy(cause) or f"In a face3d checkout, run: pip install {target}"
+        target = f'"face3d[{extra}]"' if extra else "face3d"
+        remedy = system_remedy(cause) or f"Run: pip install {target}"
         raise MissingExtraError(f"This needs {module}, which did not import ({cause}). {remedy}") from error
 
 

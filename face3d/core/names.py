@@ -89,6 +89,11 @@ def both_sides(*stems: str) -> tuple[str, ...]:
     return tuple(f"{stem}_{side}" for stem in stems for side in "rl")
 
 
+def across(*stems: str, middle: str | None = None) -> tuple[str, ...]:
+    """Return points in order from the subject's right, over the midline, to the left."""
+    return (*(f"{s}_r" for s in stems), *([middle] if middle else []), *(f"{s}_l" for s in reversed(stems)))
+
+
 def opposite(name: str) -> str:
     """Return the name of the same point on the other side."""
     return name[:-1] + {"r": "l", "l": "r"}[name[-1]] if name.endswith(("_r", "_l")) else name

@@ -7,7 +7,7 @@ from pathlib import Path
 from face3d.core.adapted import AdaptedScheme, basis_of, read_scheme
 from face3d.core.errors import InputError
 from face3d.core.landmarks import Landmarks
-from face3d.core.names import ANATOMICAL, HEAD, HEAD_POINTS, both_sides
+from face3d.core.names import ANATOMICAL, HEAD, HEAD_POINTS, across, both_sides
 from face3d.core.result import Result
 
 Recipe = dict[str, tuple[str, ...]]
@@ -17,28 +17,23 @@ Scheme = str | PathLike
 _MOST_NAMED = 8
 
 
-def _across(*stems: str, middle: str | None = None) -> list[str]:
-    """List points from the subject's right, over the midline, to the left."""
-    return [*(f"{s}_r" for s in stems), *([middle] if middle else []), *(f"{s}_l" for s in reversed(stems))]
-
-
 def _named(*names: str) -> Recipe:
     return {name: (name,) for name in names}
 
 
 IBUG68 = (
-    *_across(*(f"jaw_{step}" for step in range(8)), middle="gnathion"),
-    *_across("brow_outer", "brow_mid_outer", "brow_mid", "brow_mid_inner", "brow_inner"),
+    *across(*(f"jaw_{step}" for step in range(8)), middle="gnathion"),
+    *across("brow_outer", "brow_mid_outer", "brow_mid", "brow_mid_inner", "brow_inner"),
     *("sellion", "bridge_upper", "bridge_lower", "pronasale"),
-    *_across("nostril_outer", "nostril_inner", middle="subnasale"),
+    *across("nostril_outer", "nostril_inner", middle="subnasale"),
     *("exocanthion_r", "upper_lid_outer_r", "upper_lid_inner_r"),
     *("endocanthion_r", "lower_lid_inner_r", "lower_lid_outer_r"),
     *("endocanthion_l", "upper_lid_inner_l", "upper_lid_outer_l"),
     *("exocanthion_l", "lower_lid_outer_l", "lower_lid_inner_l"),
-    *_across("cheilion", "upper_lip", "crista_philtri", middle="labiale_superius"),
-    *reversed(_across("lower_lip_outer", "lower_lip_inner", middle="labiale_inferius")),
-    *_across("mouth_corner", "mouth_upper", middle="stomion_superius"),
-    *reversed(_across("mouth_lower", middle="stomion_inferius")),
+    *across("cheilion", "upper_lip", "crista_philtri", middle="labiale_superius"),
+    *reversed(across("lower_lip_outer", "lower_lip_inner", middle="labiale_inferius")),
+    *across("mouth_corner", "mouth_upper", middle="stomion_superius"),
+    *reversed(across("mouth_lower", middle="stomion_inferius")),
 )
 
 # The database's "left" is the image's left, which is the subject's right.
@@ -66,19 +61,19 @@ _BOSPHORUS22 = {
     "Lower lip outer middle": "labiale_inferius",
 }
 
-_M7 = _named(*_across("exocanthion", "endocanthion"), "pronasale", *both_sides("cheilion"))
+_M7 = _named(*across("exocanthion", "endocanthion"), "pronasale", *both_sides("cheilion"))
 
 SCHEMES: dict[str, Recipe] = {
     "anatomical": _named(*ANATOMICAL),
     "head": _named(*HEAD),
     "ibug68": {str(number): (name,) for number, name in enumerate(IBUG68)},
     "ibug51": {str(number): (name,) for number, name in enumerate(IBUG68[17:])},
-    "now7": _named(*_across("exocanthion", "endocanthion"), "subnasale", *both_sides("cheilion")),
+    "now7": _named(*across("exocanthion", "endocanthion"), "subnasale", *both_sides("cheilion")),
     "bosphorus22": {label: (name,) for label, name in _BOSPHORUS22.items()}
     | {"Chin middle": ("pogonion", "gnathion")},
     "m7": _M7,
     "m17": _M7
-    | _named(*_across("brow_outer", "brow_inner"))
+    | _named(*across("brow_outer", "brow_inner"))
     | {f"eye_centre_{side}": (f"exocanthion_{side}", f"endocanthion_{side}") for side in "rl"}
     | _named(*both_sides("subalare"), "labiale_superius", "labiale_inferius"),
 }

@@ -42,5 +42,9 @@ class Unit:
             )
         return cls(next((name for name, mm in MM_PER_UNIT.items() if mm == size), None), size, "given")
 
+    def label(self, digits: int = 6) -> str:
+        """Return the name, or else the size, such as "0.5 mm"."""
+        return self.name or f"{self.mm_per_unit:.{digits}g} mm"
+
     def __str__(self) -> str:
-        return f"{self.name or f'{self.mm_per_unit:.4g} mm'} ({self.basis})"
+        return f"{self.label(4)} ({self.basis})"

@@ -10,7 +10,7 @@ from face3d.core.scan import Scan
 from face3d.dense.template import Template
 from face3d.io import files
 from face3d.io.scans import ply_bytes
-from face3d.io.sheets import csv_text, write_text
+from face3d.io.sheets import csv_text
 
 VERSION = 1
 #: The distance at which a map's colour is strongest, unless the user gives another.
@@ -45,7 +45,7 @@ def save_rows(path: Path, rows: Iterable[Mapping[str, str | float]]) -> None:
     header = list(dict.fromkeys(key for row in rows for key in row))
     values = ([row.get(key, "") for key in header] for row in rows)
     lines = ([*(v if isinstance(v, str) else cell(v) for v in line), VERSION] for line in values)
-    write_text(path, csv_text([[*header, "format_version"], *lines]))
+    files.write(path, csv_text([[*header, "format_version"], *lines]))
 
 
 def save_map(
@@ -66,7 +66,7 @@ def save_map(
     elif path.suffix.lower() == ".csv":
         table = np.column_stack([np.arange(len(vertices)), vertices, *columns.values()])
         rows = ([*map(cell, row), VERSION] for row in table.tolist())
-        write_text(path, csv_text([["vertex", *"xyz", *columns, "format_version"], *rows]))
+        files.write(path, csv_text([["vertex", *"xyz", *columns, "format_version"], *rows]))
     else:
         raise InputError(
             f"{path}: expected a name that ends in {', '.join([*other_suffixes, '.ply'])} or .csv."

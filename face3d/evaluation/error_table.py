@@ -16,7 +16,7 @@ from face3d.core.names import TABLE
 from face3d.core.schemes import SCHEMES, Recipe
 from face3d.evaluation.point_errors import AXES, PointError, Score, shares_within, summarise
 from face3d.io import files
-from face3d.io.sheets import csv_text, write_text
+from face3d.io.sheets import csv_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -172,7 +172,7 @@ class ErrorTable:
             if content is None:  # An earlier run's would pass for this one's.
                 path.unlink(missing_ok=True)
             elif path.suffix == ".csv":
-                write_text(path, _csv_of(content))
+                files.write(path, _csv_of(content))
             else:
                 files.write(path, png_of(content) if path.suffix == ".png" else _pdf_of(content))
         return [path for path, content in contents.items() if content is not None]

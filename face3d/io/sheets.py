@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from face3d.core.errors import InputError
 from face3d.core.extras import require
-from face3d.io import files
 
 MAX_TEXT_BYTES = 256 * 2**20
 #: Of the tables that users write.
@@ -174,8 +173,3 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     text = buffer.getvalue()
     # Excel needs the byte-order mark to read anything but ASCII; other readers are happier without it.
     return text if text.isascii() else "\ufeff" + text
-
-
-def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 through `files.write`. Bytes of a file's name that are not text are spelled out."""
-    files.write(path, text)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from face3d.core.errors import InputError
-from face3d.io.sheets import write_text
+from face3d.io import files
 from face3d.measure.norms import ANSUR2
 from face3d.report.page import check_page_path
 from face3d.study.case import Case
@@ -106,7 +106,7 @@ def write_record(
     now = Visit.of(case, {label: text for label, text in stated.items() if text})
     path = Path(output) if output else _default_path(person, case.labels.get("visit", ""), now.checksum)
     page = RecordPage(person, now, Visit.of(before, {}) if before else None, norms, texture, **options)
-    write_text(path, page.html())
+    files.write(path, page.html())
     return Record(path, warnings + page.warnings)
 
 

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from face3d.core.errors import InputError
-from face3d.io.sheets import write_text
+from face3d.io import files
 from face3d.report.content import full_content, shared_content
 from face3d.report.page import check_page_path, page_html, pictures_in
 from face3d.report.sharing import FEWEST_PEOPLE
@@ -102,5 +102,5 @@ def write_report(
                 f"No group has {FEWEST_PEOPLE} different people, so the page has no measurements."
             )
         page = page_html("Study", study, {})
-    write_text(path, page)
+    files.write(path, page)
     return Report(path, cases, warnings)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from face3d.core.errors import InputError
 from face3d.io import files, landmarks
 from face3d.io.landmarks import Saved
 from face3d.io.landmarks.corrections import was_imported
@@ -55,6 +56,10 @@ def export(
             if wanted:
                 try:
                     landmarks.save(path, saved, settings.scheme, settings.include_inferred, labels)
+                except InputError as error:
+                    if not (entry.for_curves and files.was_edited(beside(result, entry.for_curves[0]))):
+                        raise
+                    warnings.append(str(error))
                 except PermissionError as error:
                     warnings.append(f"{path} is out of date: {error.strerror}.")
             elif changed and files.is_ours(path):

@@ -80,7 +80,7 @@ def read_and_work(job: Job) -> tuple[Scan, Done]:
         same = lies_exactly_on(job.saved.result, scan)
     earlier = own if same else next((one for one in job.others if is_same_surface(one, origin)), None)
     clicks = list(job.clicks or (earlier.clicks if earlier else ()))
-    origin, space = replace(origin, clicks=clicks), SlicerSpace.of(job.scan)
+    origin, space = replace(origin, clicks=clicks), SlicerSpace.of(job.scan, scan.coordinates)
     if own and own.inputs_checksum == inputs and not job.clicks:
         return scan, Done(None, space, origin, same)
     result = landmark_from(clicks, scan, job.settings) if clicks else landmark(scan, job.settings)

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -83,7 +83,18 @@ def read_manifest(path: Path, scans: Sequence[Path], others: Sequence[Path] | No
     if not entries and others is None:
         raise InputError(f"{path}: expected rows that name scans, such as {scans[0].name}, but none does.")
     warnings += [f"{path} has no row for {scan}." for scan in scans if scan not in entries]
+    warnings += _spelling_warnings(path, list(entries.values()))
     return Manifest(path, files.checksum(path), entries, warnings)
+
+
+def _spelling_warnings(path: Path, entries: Sequence[Entry]) -> Iterator[str]:
+    """Name the labels that look like one, such as "Control" and "control", and would count as two."""
+    for column in ("subject", "visit", "group"):
+        first: dict[str, str] = {}
+        for label in dict.fromkeys(entry.labels.get(column, "") for entry in entries):
+            plain = unicodedata.normalize("NFKC", label).casefold().replace(" ", "").rstrip(".")
+            if (other := first.setdefault(plain, label)) != label:
+                yield f"{path}: {other!r} and {label!r} count as two {column}s. Spell each one way."
 
 
 def named_scans(path: Path) -> list[Path]:

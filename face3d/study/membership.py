@@ -65,7 +65,7 @@ def plan_run(
     index = read_index(output, lambda path: not few or _matters(path, scans[0]))
     known = [case for case in index.cases if index.settings or case.origin]
     earlier = _earlier_cases(scans, known)
-    others = [case for case in known if case not in earlier.values()]
+    others = _unmatched(known, earlier)
     plan, shared = Plan(index, decided=_decided(index)), Settings.typed(given)
     recalled = None if manifest else _recalled_manifest(index, scans, earlier, others)
     same_manifest = manifest is None or files.path_from(output, manifest.path) == index.manifest
@@ -105,19 +105,24 @@ def _earlier_cases(scans: Sequence[Path], known: Sequence[Case]) -> dict[Path, C
     earlier = {scan: at[real] for scan in scans if (real := os.path.realpath(scan)) in at}
     for key_of_scan, key_of_case in ((files.checksum, _content), (_place, lambda case: _place(case.scan))):
         gone = defaultdict(list)
-        for case in known:
-            if not case.scan.exists() and case not in earlier.values():
+        for case in _unmatched(known, earlier):
+            if not case.scan.exists():
                 gone[key_of_case(case)].append(case)
         for scan in scans if gone else ():
             if scan not in earlier and os.access(scan, os.R_OK) and (alike := gone[key_of_scan(scan)]):
                 earlier[scan] = max(alike, key=lambda case: case.scan.name == scan.name)
                 alike.remove(earlier[scan])
-    lost = {c: c.saved.result for c in known if c.saved and not c.scan.exists() and c not in earlier.values()}
+    lost = {c: c.saved.result for c in _unmatched(known, earlier) if c.saved and not c.scan.exists()}
     for scan in (scan for scan in scans if scan not in earlier):
         if lost and (number := result_on(scan, list(lost.values()))) is not None:
             earlier[scan] = list(lost)[number]
             del lost[earlier[scan]]
     return earlier
+
+
+def _unmatched(known: Sequence[Case], earlier: dict[Path, Case]) -> list[Case]:
+    matched = set(earlier.values())
+    return [case for case in known if case not in matched]
 
 
 def _content(case: Case) -> str:

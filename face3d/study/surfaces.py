@@ -61,20 +61,17 @@ def lies_exactly_on(result: Result, scan: Scan) -> bool:
     marks = result.landmarks
     points = marks.points[marks.visible & ~marks.corrected]
     apart_mm = distances_mm(scan, points, result.unit.mm_per_unit) if len(points) else np.array([np.inf])
-    return bool(
-        np.quantile(np.minimum(apart_mm, 9), 0.85) < _ON_CLOUD_MM
-        if scan.is_cloud
-        else apart_mm.max() < _ON_MESH_MM
-    )
+    if scan.is_cloud:  # Its plane fits miss some points, which may be infinitely far.
+        return bool(np.quantile(apart_mm.clip(max=9), 0.85) < _ON_CLOUD_MM)
+    return bool(apart_mm.max() < _ON_MESH_MM)
 
 
 def holds_surface(path: Path, origin: Origin, result: Result | None = None) -> bool:
     """Tell whether a file, if it is there, has an origin's surface. It is parsed only if it has changed."""
     try:
         status = path.stat()
-        if (
-            checksum := _checksum(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        ) == origin.scan_checksum:
+        checksum = _checksum(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if checksum == origin.scan_checksum:
             return True
         scan = read_scan(path)
     except (Face3dError, OSError):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from face3d.core.adapted import AdaptedScheme
-from face3d.io.sheets import write_text
+from face3d.io import files
 from face3d.measure.adapted_points import on_scan
 from face3d.models import fingerprint
 from face3d.study.paths import AnyPath, Paths
@@ -49,7 +49,7 @@ class Adaptation:
 
     def save(self, path: AnyPath) -> None:
         """Write the file for ``--scheme``."""
-        write_text(Path(path), self.scheme.text())
+        files.write(Path(path), self.scheme.text())
 
 
 def adapt(

@@ -33,7 +33,7 @@ def test_an_installed_package_is_not_asked_for_again(tmp_path, monkeypatch, erro
 
 
 def test_a_missing_package_gives_its_install_line():
-    with pytest.raises(MissingExtraError, match=r'pip install "\.\[viewer\]"'):
+    with pytest.raises(MissingExtraError, match=r'pip install "face3d\[viewer\]"'):
         require("never_installed", "viewer")
 
 

@@ -120,7 +120,7 @@ def test_a_missing_driver_gives_its_install_line(source, module, extra, tmp_path
     monkeypatch.setitem(sys.modules, module, None)
     if "." in source:
         (tmp_path / source).touch()
-    with pytest.raises(MissingExtraError, match=rf'pip install "\.\[{extra}\]"'):
+    with pytest.raises(MissingExtraError, match=rf'pip install "face3d\[{extra}\]"'):
         face3d.open_stream(source)
 
 

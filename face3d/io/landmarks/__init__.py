@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, parsing
 from face3d.core.landmarks import Landmarks
 from face3d.core.schemes import SCHEMES, Scheme, in_scheme, parts_of, recipe_of
 from face3d.io import files
@@ -20,7 +20,7 @@ from face3d.io.landmarks.saved import Saved
 from face3d.io.landmarks.slicer_space import SlicerSpace
 from face3d.io.landmarks.specimen import POINT_NAMES, Specimen
 from face3d.io.scans.folder import read_file
-from face3d.io.sheets import read_text, write_text
+from face3d.io.sheets import read_text
 from face3d.methods.gaps import listed_points
 
 T = TypeVar("T")
@@ -28,15 +28,8 @@ T = TypeVar("T")
 
 def _decoded(path: Path, title: str, decode: Callable[[Any], T], binary: bool = False) -> T:
     content = read_file(path) if binary else read_text(path)
-    try:
+    with parsing(f"{path}: expected {title} landmarks", "Mend it or export it again.", csv.Error, ParseError):
         return decode(content)
-    except KeyError as error:
-        cause = f"it lacks {error}"
-    except (ValueError, csv.Error, ParseError) as error:
-        cause = f"it cannot be read: {str(error)[:200].rstrip('.')}"
-    except (TypeError, AttributeError, OverflowError, RecursionError):  # JSON may hold any type anywhere.
-        cause = "it has an entry of the wrong kind"
-    raise InputError(f"{path}: expected {title} landmarks, but {cause}. Mend it or export it again.")
 
 
 def load(path: Path) -> Saved:
@@ -142,7 +135,7 @@ def save(
     """Write a result in the format that the name of `path` calls for. `alone` is as for `files.write`."""
     entry = format_of(path, WRITTEN)
     if entry is None or entry.encode is None:
-        return write_text(path, native.encode(saved, scheme))
+        return files.write(path, native.encode(saved, scheme))
     result = saved.result
     landmarks = listed_points(result, scheme)
     if not entry.marks_unseen and np.isnan(landmarks.points).any():
@@ -163,8 +156,7 @@ def save(
         return marks if include_inferred else seen_only(marks)
 
     lines = result.semilandmarks if scheme in ("anatomical", "head") else {}
-    unit = result.unit.name or f"{result.unit.mm_per_unit:.6g} mm"
-    name = path.name[: -len(entry.suffix)]
+    name, unit = path.name[: -len(entry.suffix)], result.unit.label()
     curves = {curve: as_written(marks) for curve, marks in lines.items()}
     specimen = Specimen(as_written(landmarks), name, unit, saved.space.system, labels or {}, curves)
     files.write(path, entry.encode(specimen), alone)

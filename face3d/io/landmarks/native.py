@@ -16,13 +16,14 @@ from face3d.core.names import FIRST_POINTS
 from face3d.core.result import Result
 from face3d.core.schemes import SCHEMES, Scheme
 from face3d.core.units import Unit
+from face3d.io.files import RESULT_FORMAT
 from face3d.io.landmarks.saved import Saved
 from face3d.io.landmarks.slicer_space import SlicerSpace
 from face3d.io.typed_json import from_plain, record_of, to_plain
 from face3d.methods import METHODS
 from face3d.methods.gaps import listed_by, listed_points
 
-FORMAT, VERSION = "face3d-landmarks", 3
+FORMAT, VERSION = RESULT_FORMAT, 3
 
 
 def encode(saved: Saved, scheme: Scheme = "anatomical") -> str:

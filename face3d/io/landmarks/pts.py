@@ -3,7 +3,6 @@
 import re
 
 from face3d.io.landmarks.specimen import (
-    MISSING,
     Specimen,
     coordinate_lines,
     counted,
@@ -11,8 +10,6 @@ from face3d.io.landmarks.specimen import (
     landmarks_from,
     numbers,
 )
-
-_EDITOR_MISSING = [9999.0] * 3
 
 
 def encode(specimen: Specimen) -> str:
@@ -43,4 +40,4 @@ def _landmark_editor(lines: list[str]) -> Specimen:
     entries = [re.split(r"\s+", f"{line} ", maxsplit=1) for line in counted(lines[2:], lines[1])]
     rows = [numbers(place) for _, place in entries]
     names = [name for name, _ in entries]
-    return Specimen(landmarks_from([MISSING if row == _EDITOR_MISSING else row for row in rows], names))
+    return Specimen(landmarks_from(rows, names))

@@ -18,10 +18,10 @@ class SlicerSpace(NamedTuple):
     scale: float = 1.0
 
     @classmethod
-    def of(cls, scan: Path) -> Self:
-        """Read a mesh's or volume's header. Anything untagged counts as LPS."""
+    def of(cls, scan: Path, coordinates: str = "scan") -> Self:
+        """Read a mesh's or volume's header, unless its `coordinates` are RAS. Anything untagged is LPS."""
         kind = Path(scan.name.lower().removesuffix(".gz")).suffix
-        if kind in _ALWAYS_RAS:
+        if kind in _ALWAYS_RAS or coordinates == "RAS":
             return cls("RAS")
         if kind not in (".obj", ".ply", ".stl", ".vtk", ".nrrd", ".nhdr") or not scan.is_file():
             return cls()

@@ -15,6 +15,7 @@ POINT_NAMES = "point_names"
 MISSING = (math.nan,) * 3
 
 _LARGEST = 1e30
+_MISSING_CODE = 9999  # in every coordinate, as Landmark Editor and NTSYS write it
 _NO_VALUE = {"", "na", "nan", "n/a", "#n/a", "null", "none", "?", "-"}
 
 
@@ -61,7 +62,7 @@ def landmarks_from(
     if {len(row) for row in rows} not in ({2}, {3}):
         raise ValueError("its points do not all have three coordinates, or all two")
     points = np.array(rows, float)
-    placed = ~np.isnan(points).any(axis=1)
+    placed = ~np.isnan(points).any(axis=1) & (points != _MISSING_CODE).any(axis=1)
     points[~placed] = np.nan
     names = [str(number) for number in range(len(rows))] if names is None else names
     return Landmarks.from_points(names, points, placed if seen is None else placed & np.array(seen))

@@ -38,7 +38,7 @@ def decode(text: str) -> list[Specimen]:
     if any(number(row.get("format_version", "").replace(",", ".")) > VERSION for row in rows):
         raise ValueError("a newer face3d wrote it")
     named_by = next((name for name in _NAME_HEADINGS if name in headings), None)
-    names = [row[named_by] for row in rows] if named_by else None
+    names = [row[named_by] for row in rows] if named_by and any(row[named_by] for row in rows) else None
     seen = [_seen(row.get("seen", "")) for row in rows]
     return [Specimen(landmarks_from(_positions(table, rows), names, seen))]
 

@@ -59,11 +59,6 @@ _NOT_SCANS = {
 }
 #: Apps save these beside a plainer file of the same scan, which is then the one to read.
 NEED_EXTRAS = {".vtp", ".usdz", ".usd", ".usda", ".usdc", ".dae", ".3mf", ".fbx", ".e57"}
-#: The readers of formats that name no other file.
-SELF_CONTAINED = {
-    *("stl", "off", "vtk", "vtp", "three_mf", "e57", "pcd", "table", "archive"),
-    *("volumes.nifti", "gifti", "freesurfer"),
-}
 # Most files with these extensions are not scans.
 GENERAL_PURPOSE = {".asc", ".csv", ".tsv", ".txt", ".zip"}
 

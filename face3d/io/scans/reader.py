@@ -14,7 +14,7 @@ import numpy as np
 
 from face3d.core.errors import Face3dError, InputError
 from face3d.core.scan import Scan
-from face3d.io.scans.files import READERS, SELF_CONTAINED, extension, reader_of
+from face3d.io.scans.files import extension, reader_of
 from face3d.io.scans.folder import Folder, read_file
 from face3d.io.scans.limits import check_expansion, truncated
 from face3d.io.scans.volumes.series import is_dicom, is_dicom_file
@@ -54,10 +54,6 @@ def read_with_companions(path: Path) -> tuple[Scan, set[Path]]:
 def companion_files(path: str | os.PathLike[str]) -> list[Path]:
     """Return the material, buffer and image files that a scan uses; for a broken scan, those found so far."""
     folder = Folder(Path(path))
-    if READERS.get(extension(folder.scan), "table") in SELF_CONTAINED and not is_dicom_file(
-        folder.location(folder.scan)
-    ):
-        return []
     with suppress(Face3dError):
         _read(folder)
     return sorted({folder.location(member) for member in folder.found})

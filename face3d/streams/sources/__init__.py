@@ -73,6 +73,8 @@ def _open_recording(path: Path, image: ImageChoice) -> Stream:
     for reader in _RECORDINGS:
         if reader.matches(path):
             return reader.read(path, image)
+    if is_stream(str(above := path.absolute().parent)):
+        raise InputError(f"{path}: expected a recording, received a part of one. Name the folder {above}.")
     raise InputError(
         f"{path}: expected an .mkv, .bag, .db3, .mcap or .r3d recording, or a folder with depth/ and "
         "camera.json, metadata.yaml (ROS 2), metadata.json (Record3D), INDEX.txt (fakenect), "

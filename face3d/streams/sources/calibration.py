@@ -80,10 +80,15 @@ class Calibration:
 
 def mm_per_step(record: dict[str, Any], default_steps_per_m: float) -> float:
     """Return the millimetres in one step of a depth image, from the key depth_scale."""
-    steps_per_m = float(record.get("depth_scale", default_steps_per_m))
+    steps_per_m = _number({"depth_scale": default_steps_per_m} | record, "depth_scale")
     if not 1 <= steps_per_m < np.inf:
         raise InputError(f"Expected depth_scale in steps per metre, such as 1000; received {steps_per_m}.")
     return 1000 / steps_per_m
+
+
+def in_mm(steps: np.ndarray, mm_per_step: float) -> np.ndarray:
+    """Return a depth image in millimetres."""
+    return steps if mm_per_step == 1 else steps * np.float32(mm_per_step)
 
 
 def camera_of_columns(matrix: list[float]) -> Camera:
@@ -100,11 +105,18 @@ def _camera(record: dict[str, Any]) -> Camera:
     if "fx" not in record and "intrinsic_matrix" in record:
         pinhole = camera_of_columns(record["intrinsic_matrix"])
     else:
-        pinhole = Camera(float(record["fx"]), float(record["fy"]), float(record["cx"]), float(record["cy"]))
+        pinhole = Camera(**{key: _number(record, key) for key in ("fx", "fy", "cx", "cy")})
     mirrored = record.get("mirrored", False)
     if mirrored not in (True, False):
         raise InputError(f"Expected mirrored as true or false, without quotes; received {mirrored!r}.")
     return replace(pinhole, distortion=record["distortion"], mirrored=bool(mirrored))
+
+
+def _number(record: dict[str, Any], key: str) -> Any:
+    try:
+        return float(record[key])
+    except (TypeError, ValueError):
+        raise InputError(f"Expected a number for {key}, received {record[key]!r:.40}. Correct it.") from None
 
 
 def _camera_json(camera: Camera) -> dict[str, Any]:

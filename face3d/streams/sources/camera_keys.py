@@ -47,10 +47,11 @@ def standard_keys(record: dict[str, Any], nested: bool = False) -> dict[str, Any
     standard: dict[str, Any] = {}
     for key, value in record.items():
         name = _standard_name(key, value)
-        if standard.setdefault(name, value) != value:
+        if name in standard and standard[name] != value:
             raise InputError(f"Expected one {name!r}, received {key!r} too, which differs. Keep one.")
         if nested and name in _OF_THE_DEVICE:
             raise InputError(f"Expected {name!r} beside color_camera, received it inside. Move it out.")
+        standard[name] = value
     terms = _distortion(standard)
     if np.any(standard.get("skew", 0)):
         raise InputError(

@@ -12,7 +12,7 @@ from PIL import Image
 
 from face3d.core.errors import InputError
 from face3d.core.frame import Frame
-from face3d.streams.sources.calibration import Calibration
+from face3d.streams.sources.calibration import Calibration, in_mm
 
 CUT_SHORT = "It may be damaged or cut short."
 
@@ -44,7 +44,13 @@ def expecting(name: object, content: str, *library_errors: type[Exception]) -> I
 def read_json(path: Path) -> dict[str, Any]:
     """Return the object in a JSON file."""
     with expecting(path, "a JSON object"):
-        return {**json.loads(path.read_bytes())}
+        try:
+            return {**json.loads(path.read_bytes())}
+        except json.JSONDecodeError as error:  # People type these files.
+            raise InputError(
+                f"expected JSON, but line {error.lineno} is not ({error.msg}). Correct it: JSON has no "
+                "comments, and no comma before a closing bracket."
+            ) from error
 
 
 def read_lines(path: Path) -> list[str]:
@@ -63,9 +69,7 @@ def read_frame(
             raise InputError(
                 "Expected 16-bit or float depth, received an 8-bit picture. Export the raw depth."
             )
-        return calibration.frame(
-            steps if mm_per_step == 1 else steps * np.float32(mm_per_step), color, time_s
-        )
+        return calibration.frame(in_mm(steps, mm_per_step), color, time_s)
 
 
 def read_image(source: Path | IO[bytes], name: object = None) -> np.ndarray:

@@ -12,10 +12,10 @@ import numpy as np
 from face3d.core.camera import Camera
 from face3d.core.extras import require
 from face3d.core.frame import Frame
-from face3d.streams.sources.calibration import Calibration
+from face3d.streams.sources.calibration import Calibration, in_mm
 from face3d.streams.sources.live import SILENCE_S, LiveStream, driver_errors, not_connected, went_silent
 from face3d.streams.sources.orbbec import camera_of, pose_of
-from face3d.streams.sources.pixels import decoded, in_mm
+from face3d.streams.sources.pixels import decoded
 from face3d.streams.sources.stream import ImageChoice, choose_image
 
 _NAME = "Orbbec"

@@ -63,11 +63,6 @@ def decoded(
     return pixels[..., :3] if layout.startswith("rgb") else pixels[..., 2::-1]
 
 
-def in_mm(steps: np.ndarray, mm_per_step: float) -> np.ndarray:
-    """Return a depth image in millimetres."""
-    return steps if mm_per_step == 1 else steps * np.float32(mm_per_step)
-
-
 def _rows(data: np.ndarray, count: int, used_bytes: int, row_bytes: int) -> np.ndarray:
     row_bytes = max(row_bytes, used_bytes)
     return np.ascontiguousarray(data[: count * row_bytes].reshape(count, row_bytes)[:, :used_bytes])

@@ -9,9 +9,8 @@ import numpy as np
 from face3d.core.camera import Camera
 from face3d.core.errors import InputError
 from face3d.core.transform import compose
-from face3d.streams.sources.calibration import Calibration
+from face3d.streams.sources.calibration import Calibration, in_mm
 from face3d.streams.sources.camera_keys import lens_terms
-from face3d.streams.sources.pixels import in_mm
 from face3d.streams.sources.stream import Frames, ImageChoice, choose_image
 from face3d.streams.sources.timestamps import Shot, paired
 

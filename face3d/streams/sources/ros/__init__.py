@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from face3d.core.frame import Frame
+from face3d.streams.sources.calibration import in_mm
 from face3d.streams.sources.images import cut_short
-from face3d.streams.sources.pixels import in_mm
 from face3d.streams.sources.ros import drivers, orbbec, realsense
 from face3d.streams.sources.ros.bag import SUFFIXES, Bag, Message, Topics, opened_bag
 from face3d.streams.sources.ros.images import pixels_of
