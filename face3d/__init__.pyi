@@ -59,6 +59,7 @@ from .study.measurements import measure_study as measure_study
 from .study.references import References as References
 from .study.review import Review as Review
 from .study.review import open_review as open_review
+from .study.review_case import ReviewCase as ReviewCase
 from .study.study import Study as Study
 from .study.viewer import show as show
 from .training.adapt import adapt as adapt

@@ -77,7 +77,10 @@ def landmark_study(
         plan = plan_run(scans, named, output, settings, table)
         plan.warnings += [*warnings, *(table.warnings if table else ())]
         tasks = [case.task(fingerprint, plan.decided) for case in plan.cases]
-        workers, doing = _workers(shared, min(count, len(tasks)), scheduler), "Landmarking" * progress
+        workers, doing = (
+            _workers(shared, min(count, len(tasks)), scheduler),
+            "Landmarking" if progress else "",
+        )
         if not jointly:
             return _carried_out(plan, run_each(job.work, tasks, workers, doing), edits)
         groups = joint.visit_groups(plan.cases)
@@ -162,7 +165,7 @@ def _carried_out(plan: Plan, answers: Iterable[tuple[int, Any]], corrections: Pa
             warnings += _save(case, answer, plan.decided, edits)
             reused += answer.result is None
         except (Face3dError, OSError) as error:
-            case._show(case.saved, str(error).removeprefix(f"{case.scan.absolute()}: "))
+            case.hold(case.saved, str(error).removeprefix(f"{case.scan.absolute()}: "))
     warnings += exports.unmatched_corrections(corrections, imported) if corrections else []
     study = Study(plan.cases)
     if index.settings:
@@ -204,7 +207,7 @@ def _save(case: Case, done: job.Done, decided: Sequence[Saved], edits: Sequence[
     else:
         landmarks.save(path, saved, case.settings.scheme)
     case.rejection = None
-    case._show(saved)
+    case.hold(saved)
     return warnings + exports.export(path, saved, case.settings, case.labels, changed, edits)
 
 

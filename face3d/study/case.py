@@ -1,37 +1,31 @@
-"""One scan in a study: its labels, its result, the verdict on it, and a person's changes."""
+"""One scan in a study: its labels, its result, and the verdict on it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 import face3d
-from face3d.core.errors import Face3dError, InputError
+from face3d.core.errors import InputError
 from face3d.core.facts import Angles
-from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
-from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.core.schemes import adapted
 from face3d.core.units import Unit
 from face3d.face import Face
-from face3d.io import files, landmarks
+from face3d.io import files
 from face3d.io.landmarks import Saved
-from face3d.io.landmarks.corrections import edited, edits_in, is_same_face
 from face3d.io.landmarks.saved import Origin
 from face3d.io.scans import read_scan
 from face3d.methods.gaps import listed_points
 from face3d.methods.views import was_seen_aside
 from face3d.study import job
-from face3d.study.decisions import NEEDS_REVIEW, History, merged, reviewed
-from face3d.study.exports import export
+from face3d.study.decisions import NEEDS_REVIEW, merged
 from face3d.study.settings import Settings
-from face3d.study.surfaces import holds_surface, is_same_surface, moments_of, with_moments
+from face3d.study.surfaces import holds_surface, is_same_surface
 
 if TYPE_CHECKING:
     from face3d.dense.registration import Registration
@@ -45,7 +39,7 @@ UNFINISHED = "Its run has not come to it. Run face3d landmark again."
 
 @dataclass(eq=False)
 class Case:
-    """A scan in a study. Those that `Review.open` gives can be corrected; each change is on disk at once.
+    """A scan in a study.
 
     Attributes
     ----------
@@ -63,15 +57,18 @@ class Case:
     saved : Saved, optional
         What the JSON file holds. After a `failure`, that is from an earlier run.
     registration_file : Path, optional
-    typed, rank, rejection, removed
-        What the study's index knows besides: the scan's path as it was typed; its place in the manifest; the
-        surface that a person rejected while it had no landmarks; and whether a run found the scan deleted.
+    typed : str
+        The scan's path as the user typed it.
+    rank : int, optional
+        Its place in the manifest.
+    rejection : Origin, optional
+        The surface that a person rejected while it had no landmarks.
+    removed : bool
+        Whether a run found the scan deleted.
     unit_warning : str
         Why the study's other scans put its unit in doubt.
-    source : Scan, Frame or None
-        The surface, while the case is open in a review.
-    problem : str
-        Why an open case has no `source` or no `face`.
+    study_scans : sequence of Path
+        In a review: all of its scans, so that a reference file goes to the right one of two namesakes.
     """
 
     scan: Path
@@ -87,11 +84,7 @@ class Case:
     rejection: Origin | None = field(default=None, repr=False)
     removed: bool = False
     unit_warning: str = ""
-    source: Scan | Frame | None = field(default=None, init=False, repr=False)
-    problem: str = field(default="", init=False)
-    study_scans: Sequence[Path] = field(default=(), init=False, repr=False)
-    _history: History | None = field(default=None, init=False, repr=False)
-    _record_rejection: Callable[["Case"], None] | None = field(default=None, init=False, repr=False)
+    study_scans: Sequence[Path] = field(default=(), repr=False)
 
     @property
     def path(self) -> Path:
@@ -237,7 +230,9 @@ class Case:
         origins = [one.origin for one in others if one.origin and self._could_be(one.origin)]
         return job.Job(self.scan.absolute(), self.settings, model_fingerprint, self.saved, origins)
 
-    def with_answer(self, done: job.Done, own: Saved | None, others: Sequence[Saved] = ()) -> Saved:
+    def with_answer(
+        self, done: job.Done, own: Saved | None, others: Sequence[Saved] = (), scan: Scan | None = None
+    ) -> Saved:
         """Return a job's answer with the decisions on its surface, from the `own` result or the `others`."""
         alike = (one for one in others if one.origin and self._could_be(one.origin))
         other = next((one for one in alike if one.origin and is_same_surface(one.origin, done.origin)), None)
@@ -247,120 +242,13 @@ class Case:
         if self.rejection and self.face is None:
             notes = result.notes if self.rejected else tuple(dict.fromkeys((*result.notes, NEEDS_REVIEW)))
             result = replace(result, rejected=result.rejected or self.rejected, notes=notes)
-        return self._in_scheme(replace(saved, result=result))
+        return self._in_scheme(replace(saved, result=result), scan)
 
-    def move(self, name: str, point: ArrayLike) -> None:
-        """Put a landmark at a (3,) point in the scan's own coordinates, and mark it as corrected."""
-        self.add(self._known(name), point)
-
-    def add(self, name: str, point: ArrayLike) -> None:
-        """Place a point under a name of your own, as `move` places one of face3d's."""
-        if np.shape(point) != (3,) or not np.isfinite(point).all():
-            raise InputError(f"Expected three finite coordinates for {name}, received {point!r}.")
-        if not name.isidentifier():
-            raise InputError(f"Expected a name of letters, digits and underscores, received {name!r}.")
-        self._amend(edited(self._current.result, {name: np.array(point, float)}))
-
-    def mark_missing(self, name: str) -> None:
-        """Withdraw a landmark: it counts as unseen, and has no coordinates or measurements."""
-        self._amend(edited(self._current.result, {self._known(name): np.full(3, np.nan)}))
-
-    def reject(self, rejected: bool = True) -> None:
-        """Leave the scan out of the study's coordinates and measurements, or take it back in."""
-        if self.face:
-            return self._amend(replace(self._current.result, rejected=rejected))
-        if self._record_rejection is None:
-            raise InputError("This scan has no landmarks and is in no study, so there is nothing to reject.")
-        surface = moments_of(self.source) if isinstance(self.source, Scan) else []
-        origin = Origin("", files.checksum(self.scan) if self.scan.exists() else "", "", surface=surface)
-        self._record_rejection(replace(self, rejection=origin if rejected else None))
-        self.rejection, self.rejected = origin if rejected else None, rejected
-
-    @property
-    def can_be_fitted(self) -> bool:
-        """Whether `fit` can start from three clicks on it."""
-        return self.source is not None and not self.method
-
-    def fit(self, clicks: ArrayLike) -> None:
-        """Fit anew from (3, 3) points, as `landmark_from_clicks` does. Reruns start from them too."""
-        if self.source is None:
-            raise InputError(self.problem)
-        if self.method:
-            raise InputError(
-                f"Three clicks start face3d's own fit, which would not be the method {self.method}'s."
-            )
-        places, before = np.asarray(clicks, float).tolist(), self.saved
-        if self.face and before and before.origin is None:  # No run made it, so no run will make it again.
-            result = job.landmark_from(places, self.source, self.settings)
-            edits = edits_in(before.result.landmarks) if is_same_face(before.result, result) else {}
-            return self._amend(edited(result, edits))
-        done = job.work(self.task(job.model_fingerprint(self.settings))._replace(clicks=places))
-        assert done.result
-        # Corrections to a wrong fit go with it, and come back on undoing.
-        wrong = self.face and not is_same_face(self.face.result, done.result)
-        self._note_replacement(done)
-        self._change(self.with_answer(done, None if wrong else before))
-        self.problem = ""
-
-    def undo(self) -> bool:
-        """Take back the last change. Return whether there was one."""
-        if possible := len(self._under_review.states) > 1:
-            self._under_review.states.pop()
-            self._show(self._under_review.write())
-        return possible
-
-    @property
-    def changed(self) -> bool:
-        """Whether there are changes that `export` has not yet taken to the other formats."""
-        return bool(self._history and self.face and self.saved is not self._history.exported)
-
-    @property
-    def warning(self) -> str:
-        """Where the last change was saved, if it could not be saved in its place."""
-        return self._history.warning if self._history else ""
-
-    def export(self) -> list[str]:
-        """Write the result as one that was looked at, and the formats that its run wrote. Return warnings."""
-        if self.face is None:
-            return []
-        history = self._under_review
-        history.states[-1] = reviewed(self._current)
-        self._show(history.write())
-        if self.warning:
-            return [self.warning]
-        warnings = export(self.path, self._current, self.settings, self.labels, self.changed)
-        history.note_export()
-        return warnings
-
-    def _open(self, redo: bool) -> None:
-        """Read the scan. Place its landmarks if it has none that fit it, or if asked to do so again."""
-        from face3d.pictures.source import lies_on
-
-        is_new, done = self._history is None, None
-        try:
-            if is_new and (redo or self.failure in (CHANGED, UNFINISHED) or not (self.saved or self.failure)):
-                before = landmarks.load(self.path) if self.path.is_file() else None
-                self.source, done = job.read_and_work(self.task(job.model_fingerprint(self.settings)))
-                self._show(self.with_answer(done, before))
-            else:
-                self.problem, self.source = self.failure, read_scan(self.scan)
-                if self.face and not (self._current.origin or lies_on(self.face.result, self.source)):
-                    self.source = None
-                    raise InputError(f"The landmarks in {self.path} do not lie on {self.scan}.")
-        except (Face3dError, OSError) as error:
-            self.problem = str(error).removeprefix(f"{self.scan.absolute()}: ")
-            if is_new and (redo or not self.face):
-                self._show(self.saved, self.failure or self.problem)
-                with suppress(Face3dError, OSError):
-                    self.source = self.source or read_scan(self.scan)
-        if is_new:
-            self._history = History(self.path, self.settings.scheme, self.saved if self.face else None)
-            self._note_replacement(done)
-
-    def _note_replacement(self, done: job.Done | None) -> None:
-        if done and not done.same_surface and self.path.is_file():
-            before = landmarks.load(self.path)
-            self._under_review.replaced = before if before.is_decided and before.origin else None
+    def hold(self, saved: Saved | None, failure: str = "") -> None:
+        """Take another result, or a failure, in place of the present one."""
+        self.saved, self.failure = saved, failure
+        for cached in ("face", "rejected", "shape"):
+            vars(self).pop(cached, None)
 
     def _could_be(self, other: Origin) -> bool:
         """Tell whether another file's result is of the same face in its scan, and by the same method."""
@@ -371,42 +259,12 @@ class Case:
         if self.rejected or self.failure:
             raise InputError(self.reason)
 
-    @property
-    def _under_review(self) -> History:
-        if self._history is None:
-            raise InputError("This case is only for reading. Open it with open_review to correct it.")
-        return self._history
-
-    @property
-    def _current(self) -> Saved:
-        if self.saved is None or self.failure:
-            raise InputError("This scan has no landmarks, so it is not in the study's figures. Fit it first.")
-        return self.saved
-
-    def _known(self, name: str) -> str:
-        if name not in (known := self._current.result.defined):
-            raise InputError(f"Expected a landmark such as {known[0]}, received {name!r}.")
-        return name
-
-    def _in_scheme(self, saved: Saved) -> Saved:
-        """Bring an adapted scheme's points up to date with the model's."""
+    def _in_scheme(self, saved: Saved, scan: Scan | None = None) -> Saved:
+        """Bring an adapted scheme's points up to date with the model's, on the `scan` or else its file."""
         if (scheme := adapted(self.settings.scheme)) is None:
             return saved
         from face3d.measure.adapted_points import with_own_points
 
         result = replace(saved.result, source=str(self.scan))
-        own = with_own_points(result, scheme, self.source if isinstance(self.source, Scan) else None).own
+        own = with_own_points(result, scheme, scan).own
         return replace(saved, result=replace(saved.result, own=own))
-
-    def _amend(self, result: Result) -> None:
-        self._change(replace(self._current, result=result))
-
-    def _change(self, saved: Saved) -> None:
-        saved = with_moments(saved, self.source) if isinstance(self.source, Scan) else saved
-        self._under_review.states.append(reviewed(self._in_scheme(saved)))
-        self._show(self._under_review.write())
-
-    def _show(self, saved: Saved | None, failure: str = "") -> None:
-        self.saved, self.failure = saved, failure
-        for cached in ("face", "rejected", "shape"):
-            vars(self).pop(cached, None)

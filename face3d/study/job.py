@@ -65,16 +65,13 @@ def read_and_work(job: Job) -> tuple[Scan, Done]:
     # Taken first, so that a scan which changes meanwhile is done again next time.
     checksum = files.checksum(job.scan)
     scan, companions = read_with_companions(job.scan)
-    options = job.settings.as_options()
-    if job.saved and set(HEAD_POINTS) <= set(job.saved.result.landmarks.names) and not job.settings.method:
-        job = job._replace(settings=replace(job.settings, scheme="head"))  # They may hold corrections.
     inputs = _inputs_checksum(job, [checksum, *sorted(map(files.checksum, companions))])
     own = job.saved.origin if job.saved else None
     if own and own.scan_checksum == checksum:
         moments = own.surface
     else:
         moments = moments_of(scan) if job.others or (own and own.surface) else []
-    origin = Origin("", checksum, inputs, options, surface=moments)
+    origin = Origin("", checksum, inputs, job.settings.as_options(), surface=moments)
     same = bool(own and is_same_surface(own, origin))
     if job.saved and job.saved.is_decided and not same and not (own and own.surface):
         same = lies_exactly_on(job.saved.result, scan)
@@ -83,8 +80,13 @@ def read_and_work(job: Job) -> tuple[Scan, Done]:
     origin, space = replace(origin, clicks=clicks), SlicerSpace.of(job.scan, scan.coordinates)
     if own and own.inputs_checksum == inputs and not job.clicks:
         return scan, Done(None, space, origin, same)
-    result = landmark_from(clicks, scan, job.settings) if clicks else landmark(scan, job.settings)
-    return scan, Done(result, space, origin, same)
+    return scan, Done(place(job, scan, clicks), space, origin, same)
+
+
+def place(job: Job, scan: Scan, clicks: Sequence[list[float]]) -> Result:
+    """Run the pipeline on a job's scan, from three clicks if there are any."""
+    settings = _placing(job)
+    return landmark_from(clicks, scan, settings) if clicks else landmark(scan, settings)
 
 
 def landmark_from(clicks: Sequence[list[float]], source: Scan | Frame, settings: Settings) -> Result:
@@ -97,10 +99,17 @@ def landmark(scan: Scan, settings: Settings) -> Result:
     return face3d.landmark(scan, **settings.of_pipeline()).result
 
 
+def _placing(job: Job) -> Settings:
+    """Return the settings with which a result that has the head's points keeps them, and their corrections."""
+    last = job.saved.result if job.saved else None
+    has_head = last and last.method == job.settings.method and set(HEAD_POINTS) <= set(last.landmarks.names)
+    return replace(job.settings, scheme="head") if has_head else job.settings
+
+
 def _inputs_checksum(job: Job, file_checksums: list[str]) -> str:
-    settings = job.settings
+    settings = _placing(job)
     mm_per_unit = None if settings.unit is None else Unit.given(settings.unit).mm_per_unit
     inputs = [file_checksums, settings.texture, mm_per_unit, settings.face, job.model_fingerprint]
-    # What came later counts only where it is set, so that older results stay up to date.
+    # These count only where they are set, since saved checksums lack them otherwise.
     inputs += filter(None, [settings.method, needs_head(settings.scheme)])
     return hashlib.sha256(repr(inputs).encode()).hexdigest()

@@ -13,10 +13,8 @@ from face3d.study.workers import Failure
 
 def visit_groups(cases: Sequence[Case]) -> list[list[int]]:
     """Return the numbers of the cases that share a subject and a visit. Every other case stands alone."""
-    groups, keys = (
-        defaultdict(list),
-        [(case.labels.get("subject"), case.labels.get("visit")) for case in cases],
-    )
+    groups = defaultdict(list)
+    keys = [(case.labels.get("subject"), case.labels.get("visit")) for case in cases]
     for number, (case, key) in enumerate(zip(cases, keys, strict=True)):
         groups[key if all(key) and not case.rejected else number].append(number)
     if not any(all(key) and count > 1 for key, count in Counter(keys).items()):
@@ -46,11 +44,8 @@ def work_jointly(jobs: Sequence[job.Job]) -> list[job.Done | Failure]:
     if len(found) > 1 and any(done.result for done in found.values()):
         alone = []
         for number, done in found.items():
-            scan, settings, clicks = scans[number], jobs[number].settings, done.origin.clicks
-            result = done.result or (
-                job.landmark_from(clicks, scan, settings) if clicks else job.landmark(scan, settings)
-            )
-            alone.append(face3d.register(scan, face=face3d.Face(result)))
+            result = done.result or job.place(jobs[number], scans[number], done.origin.clicks)
+            alone.append(face3d.register(scans[number], face=face3d.Face(result)))
         for (number, done), face in zip(found.items(), face3d.landmark_jointly(alone), strict=True):
             answers[number] = done._replace(result=face.result)
     return answers

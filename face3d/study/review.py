@@ -9,10 +9,11 @@ from typing import Any, Self
 from face3d.core.errors import Face3dError, InputError
 from face3d.study.batch import landmark_study, update_tables
 from face3d.study.case import Case
-from face3d.study.index import has_index, locked, read_index, result_case
+from face3d.study.index import has_index, locked, read_index
 from face3d.study.loader import index_of, results_at
 from face3d.study.membership import plan_run
 from face3d.study.paths import AnyPath, files_at, find_scans, is_result, names_many
+from face3d.study.review_case import ReviewCase
 from face3d.study.settings import Settings
 from face3d.study.study import Study
 from face3d.study.visits import in_visit_order
@@ -25,7 +26,7 @@ class Review:
 
     Attributes
     ----------
-    cases : list of Case
+    cases : list of ReviewCase
         In that order. `open` makes one ready to be corrected.
     saved : list of Path
         The results that have been exported.
@@ -34,13 +35,12 @@ class Review:
     """
 
     def __init__(self, cases: Sequence[Case], folder: Path, options: Mapping[str, Any] = {}) -> None:
-        self.cases = Study([case.checked() for case in cases if not case.removed]).rows
+        rows = Study([case.checked() for case in cases if not case.removed]).rows
+        scans, record = tuple(case.scan for case in rows), self._record if has_index(folder) else None
+        self.cases = [ReviewCase.of(case, study_scans=scans, record_rejection=record) for case in rows]
         self.warnings: list[str] = []
         self.saved: list[Path] = []
         self._folder, self._options, self._tables_are_stale = folder, options, False
-        scans = tuple(case.scan for case in self.cases)
-        for case in self.cases:
-            case.study_scans, case._record_rejection = scans, self._record if has_index(folder) else None
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -51,17 +51,12 @@ class Review:
     def __exit__(self, *exception: object) -> None:
         self.warnings = self.export()
 
-    def open(self, index: int) -> Case:
+    def open(self, index: int) -> ReviewCase:
         """Return a case by its place, from 0. The others keep their changes, and let go of their scans."""
         case = self.cases[index]
         for other in self.cases:
             other.source = other.source if other is case else None
-        if case._history is None:  # Another program may have saved it since the review began.
-            case.settings = replace(case.settings, **self._options)
-            if case.face and case.path.is_file() and (saved := result_case(case.path).saved):
-                case._show(saved)
-        if case.source is None:
-            case._open(redo=bool(self._options))
+        case.open(self._options)
         return case
 
     def visits(self, index: int) -> list[int]:
@@ -73,15 +68,16 @@ class Review:
             raise InputError(
                 "The manifest names no other visit of this subject. Use face3d view BEFORE AFTER."
             )
-        first = max((own := in_visit_order(own)).index(case) - 1, 0)
+        own = in_visit_order(own)
+        first = max(own.index(case) - 1, 0)
         return [self.cases.index(one) for one in own[first : first + 2]]
 
     @property
-    def changed(self) -> list[Case]:
+    def changed(self) -> list[ReviewCase]:
         """The cases with changes that have not been exported."""
         return [case for case in self.cases if case.changed]
 
-    def export(self, *also: Case) -> list[str]:
+    def export(self, *also: ReviewCase) -> list[str]:
         """Export the changed cases and any given, then write the tables. Return warnings."""
         cases, warnings, is_study = list(dict.fromkeys([*self.changed, *also])), [], has_index(self._folder)
         self._tables_are_stale |= bool(cases)
@@ -98,7 +94,7 @@ class Review:
             warnings.append(f"The changes are saved, but the study's tables lack them. {error}")
         return warnings
 
-    def _exported(self, case: Case) -> list[str]:
+    def _exported(self, case: ReviewCase) -> list[str]:
         try:
             warnings = case.export()
         except (Face3dError, OSError) as error:

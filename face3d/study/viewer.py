@@ -14,7 +14,7 @@ from face3d.face import Face
 from face3d.io.scans import as_scan
 from face3d.pictures.source import lies_on, source_at_hand
 from face3d.study.case import Case
-from face3d.study.decisions import History, unused_name
+from face3d.study.decisions import unused_name
 from face3d.study.paths import stem_of
 from face3d.study.references import References
 from face3d.study.review import Review, open_review
@@ -60,8 +60,7 @@ def _review_of(face: Face, source: Any, output: Path) -> Review:
     review = Review(
         [Case(Path(face.source), output / f"{name}.json", settings, name=name, saved=saved)], output
     )
-    case = review.cases[0]
-    case.source, case._history = source, History(case.path, settings.scheme, saved)
+    review.cases[0].open_on(source)
     return review
 
 

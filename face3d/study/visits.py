@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeVar
 
 from face3d.core.errors import InputError
 from face3d.study.case import Case
 
+AnyCase = TypeVar("AnyCase", bound=Case)
 _FIRST = re.compile(r"pre(?!s)|before|baseline|initial|neutral|rest", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:^-)?\d+(?:\.\d+$)?")
 
 
-def in_visit_order(cases: Sequence[Case]) -> list[Case]:
+def in_visit_order(cases: Sequence[AnyCase]) -> list[AnyCase]:
     """Sort one subject's cases by the visits' numbers or year-first dates, or else as the manifest does.
 
     A visit named as "pre" or "baseline" comes first wherever its row stands.

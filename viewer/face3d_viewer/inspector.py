@@ -41,7 +41,7 @@ def show_review(
 
 
 class Inspector(App):
-    """Turns keys and clicks into changes of a `face3d.Case`."""
+    """Turns keys and clicks into changes of a `face3d.ReviewCase`."""
 
     left_width, right_width = 244, 316
 

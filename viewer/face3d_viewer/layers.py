@@ -43,7 +43,7 @@ def colors_of(values: np.ndarray) -> np.ndarray:
 class Layers:
     """The layers of one scan. They raise Face3dError where there is nothing to make them from."""
 
-    def __init__(self, case: face3d.Case, surface: Surface) -> None:
+    def __init__(self, case: face3d.ReviewCase, surface: Surface) -> None:
         self._case, self._surface = case, surface
         self._of_scan: dict[Callable, Layer] = {}
         self._of_face: dict[Callable, Layer] = {}

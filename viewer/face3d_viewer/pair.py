@@ -28,7 +28,7 @@ class Visit(NamedTuple):
     face: face3d.Face
 
     @classmethod
-    def of(cls, case: face3d.Case) -> "Visit":
+    def of(cls, case: face3d.ReviewCase) -> "Visit":
         """Take an open case, or raise InputError with what it lacks."""
         if case.source is None or case.face is None:
             raise face3d.InputError(f"{case.scan}: {case.problem}")

@@ -21,7 +21,7 @@ class Comparison(NamedTuple):
     errors_mm: dict[str, float]
 
 
-def _pose_of(case: face3d.Case) -> list[list[float]] | None:
+def _pose_of(case: face3d.ReviewCase) -> list[list[float]] | None:
     return case.face.pose.tolist() if case.face else None
 
 
@@ -35,7 +35,7 @@ class Scene:
         Nose candidates and their probabilities, if they are shown.
     """
 
-    def __init__(self, case: face3d.Case) -> None:
+    def __init__(self, case: face3d.ReviewCase) -> None:
         self.case, self._pose = case, _pose_of(case)
         stand_in = face3d.Scan(case.face.points if case.face else np.zeros((1, 3)))
         self.surface = Surface(case.source or stand_in, case.face)

@@ -118,7 +118,7 @@ def changes(panel: Panel, y: float, change: face3d.Change, scroll: Scroll) -> No
             panel.text(-MARGIN - right, row_y, text, theme.FAINT if size == 11 else theme.BRIGHT, size)
 
 
-def remarks(panel: Panel, y: float, case: face3d.Case) -> float:
+def remarks(panel: Panel, y: float, case: face3d.ReviewCase) -> float:
     """Write what is wrong with a case, and its notes. Returns the y below them."""
     notes = (case.reason, *case.notes) if case.status == "doubtful" else case.notes if case.face else ()
     for text in filter(None, (case.warning, case.problem, *notes)):
