@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from face3d.cli.terminal import about, complain
 from face3d.core.errors import InputError
-from face3d.io.files import check_folder as check_folder
 
 if TYPE_CHECKING:
     from face3d.study.case import Case

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder
 from face3d.cli.terminal import about, complain, print_table, printable
+from face3d.io.files import check_folder
 
 if TYPE_CHECKING:
     from face3d.evaluation.evaluate import Evaluation

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder, find_cases, succeeded
+from face3d.cli.batch import find_cases, succeeded
 from face3d.cli.terminal import complain, printable
 from face3d.core.errors import InputError, NoFaceError
+from face3d.io.files import check_folder
 
 if TYPE_CHECKING:
     from face3d.study.case import Case
@@ -30,7 +31,7 @@ def maps(
         list[Path],
         typer.Argument(help="Scans, results, folders or glob patterns; or one recording.", readable=False),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path("maps"),
+    output: options.Output = Path("maps"),
     form: Annotated[
         Format, typer.Option("--format", help="An image for each map, or one file.")
     ] = Format.png,

@@ -81,36 +81,21 @@ def measure(
 
 
 def _print_measurements(one: "Measured") -> None:
-    from face3d.measure.calipers import NO_SURFACE
+    from face3d.measure.calipers import NO_HEAD, NO_SURFACE
 
-    rows = [
-        [
-            "measurement",
-            "value",
-            "+/-",
-            "unit",
-            *(["z"] if one.z_scores else []),
-            "rests on unseen",
-            "changed by",
-        ]
-    ]
+    rows = [["measurement", "value", "+/-", "unit", "z", "rests on unseen", "changed by"]]
     for name, value in one.measurements.items():
         score = f"{one.z_scores[name]:+z.1f}" if name in one.z_scores else ""
-        numbers = [value.rounded(value), value.rounded(value.sigma), value.unit]
-        rows.append(
-            [
-                name,
-                *numbers,
-                *([score] if one.z_scores else []),
-                *map(", ".join, (value.unseen, value.changed_by)),
-            ]
-        )
-    print_table(rows)
+        numbers = [value.rounded(value), value.rounded(value.sigma), value.unit, score]
+        rows.append([name, *numbers, ", ".join(value.unseen), ", ".join(value.changed_by)])
+    print_table(rows if one.z_scores else [row[:4] + row[5:] for row in rows])
+    remedies = {NO_SURFACE: "--dense", NO_HEAD: "--scheme head"}
     left_out: dict[str, list[str]] = {}
     for name, reason in one.measurements.withheld.items():
         left_out.setdefault(reason.partition(":")[0], []).append(name)
     for reason, names in left_out.items():
-        advice = " (--dense)" if reason == NO_SURFACE else " (--unit)" if reason.endswith("unit") else ""
-        typer.echo(printable(f"Left out {', '.join(names)}: {reason}{advice}."))
+        remedy = "--unit" if reason.endswith("unit") else remedies.get(reason)
+        why = reason.replace("it needs", "they need") if names[1:] else reason
+        typer.echo(printable(f"Left out {', '.join(names)}: {why}{f' ({remedy})' if remedy else ''}."))
     for note in one.row.notes:
         typer.echo(printable(f"Note: {note}"))

@@ -16,7 +16,7 @@ def norms(
         list[Path], typer.Argument(help="The controls' scans, results or registrations.", readable=False)
     ],
     manifest: options.Manifest = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path("norms"),
+    output: options.Output = Path("norms"),
     dense: Annotated[
         bool, typer.Option("--dense", help="Register too, for z-score maps and the face's sides.")
     ] = False,

@@ -40,7 +40,23 @@ Template = Annotated[str, typer.Option(help="face; or head, with the ears and th
 Axes = Annotated[str, typer.Option(help="face; or frankfort, with that plane level.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
+Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")]
+Regions = Annotated[Path | None, typer.Option(help="A file of regions painted in the viewer, to add.")]
+Stable = Annotated[
+    list[str] | None,
+    typer.Option(help="Regions to align on; else forehead,nasal_root.", rich_help_panel="Alignment"),
+]
+Tolerance = Annotated[
+    float,
+    typer.Option(min=0.01, help="The millimetres to which they must agree.", rich_help_panel="Alignment"),
+]
+
 _LANDMARKING = {"unit": Unit, "texture": Texture, "model": Model, "face": FaceNumber}
+
+
+def region_names(stable: list[str] | None) -> list[str] | None:
+    """Return the regions of an option that may be repeated, or list them with commas."""
+    return [name.strip() for listed in stable or () for name in listed.split(",")] or None
 
 
 def landmarking(command: Callable[..., None]) -> Callable[..., None]:

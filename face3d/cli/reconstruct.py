@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from face3d.cli import options
+from face3d.cli.streams import Image, stop_requests
 from face3d.cli.terminal import complain, printable
-from face3d.cli.track import Image, stop_requests
 from face3d.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from face3d.cli import options
-from face3d.cli.compare.arguments import Regions, Stable, Tolerance, region_names
 from face3d.cli.terminal import complain, printable
 
 
@@ -26,9 +25,9 @@ def record(
     sex: Annotated[str | None, typer.Option(help="f or m; else the manifest's.")] = None,
     norms: Annotated[str, typer.Option(help="A table, or a folder from face3d norms.")] = "ansur2",
     manifest: options.Manifest = None,
-    stable: Stable = None,
-    tolerance: Tolerance = 0.5,
-    regions: Regions = None,
+    stable: options.Stable = None,
+    tolerance: options.Tolerance = 0.5,
+    regions: options.Regions = None,
     unit: options.Unit = None,
     scheme: Annotated[str, typer.Option(help="head adds the ears and the cranium.")] = "anatomical",
     texture: Annotated[bool, typer.Option(help="Draw scans in their own colours; else shaded.")] = True,
@@ -49,7 +48,7 @@ def record(
         unit=unit,
         scheme=scheme,
         texture=texture,
-        stable=region_names(stable),
+        stable=options.region_names(stable),
         tolerance_mm=tolerance,
         regions=regions,
     )

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder, find_cases, succeeded
+from face3d.cli.batch import find_cases, succeeded
 from face3d.cli.terminal import print_table, printable
 from face3d.core.errors import InputError
+from face3d.io.files import check_folder
 
 if TYPE_CHECKING:
     from face3d.core.scan import Scan
@@ -25,9 +26,7 @@ def register(
     paths: Annotated[
         list[Path], typer.Argument(help="Scans or saved results, folders or glob patterns.", readable=False)
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path(
-        "registered"
-    ),
+    output: options.Output = Path("registered"),
     template: Annotated[
         str, typer.Option(help="face; head, with the ears and the cranium; or a head mesh of your own.")
     ] = "face",

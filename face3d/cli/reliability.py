@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder
 from face3d.cli.terminal import complain, print_table, printable
+from face3d.io.files import check_folder
 
 if TYPE_CHECKING:
     from face3d.evaluation.reliability import Reliability
@@ -22,9 +22,7 @@ def reliability(
     scans: Annotated[
         Path | None, typer.Option(help="The scans or their results, to make face3d one more rater.")
     ] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path(
-        "reliability"
-    ),
+    output: options.Output = Path("reliability"),
     scheme: Annotated[str | None, typer.Option(help="What unnamed points follow, such as ibug68.")] = None,
     definitions: Annotated[Path | None, typer.Option(help="CSV of measurements to add.")] = None,
     jobs: options.Jobs = None,

@@ -1,17 +1,15 @@
 """`face3d track`: follow faces through a recording or a live camera."""
 
-import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from enum import StrEnum
+from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from face3d.cli.streams import Image, stop_requests
 from face3d.cli.terminal import complain
 from face3d.cli.track_outputs import Format, Outputs, format_of
 
@@ -21,15 +19,6 @@ if TYPE_CHECKING:
     from face3d.streams.sources.stream import Stream
 
 _INTERRUPTED = 130
-
-
-class Image(StrEnum):
-    """The images that can go with depth."""
-
-    auto = "auto"
-    color = "color"
-    infrared = "infrared"
-    none = "none"
 
 
 def track(
@@ -119,21 +108,3 @@ def _progress(outputs: Outputs) -> "Progress":
         redirect_stdout=False,
         disable=among_results or not console.is_terminal,
     )
-
-
-@contextmanager
-def stop_requests() -> Iterator[threading.Event]:
-    """Make the first Ctrl-C wait for the end of the frame, so that no line is cut in half."""
-    asked = threading.Event()
-
-    def ask(*_: object) -> None:
-        if asked.is_set():
-            raise KeyboardInterrupt
-        asked.set()
-
-    before = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield asked
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

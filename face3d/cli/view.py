@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from face3d.cli.compare.arguments import Stable, Tolerance, region_names
-from face3d.cli.options import landmarking
+from face3d.cli import options
 from face3d.cli.terminal import about, complain, printable
 from face3d.core.errors import InputError
 
 
-@landmarking
+@options.landmarking
 def view(
     source: Annotated[
         str, typer.Argument(help="A scan, a result, a folder of either, a recording or a camera.")
@@ -33,8 +32,8 @@ def view(
     regions: Annotated[Path, typer.Option(help="The file in which regions are painted.")] = Path(
         "regions.json"
     ),
-    stable: Stable = None,
-    tolerance: Tolerance = 0.5,
+    stable: options.Stable = None,
+    tolerance: options.Tolerance = 0.5,
     **settings: Any,
 ) -> None:
     """Inspect and correct landmarks in a window. A study opens at its most doubtful scan."""
@@ -42,7 +41,7 @@ def view(
 
     if reference and screenshot:
         raise InputError("A screenshot does not show --reference. Leave one of the two out.")
-    alignment = {"stable": region_names(stable), "tolerance_mm": tolerance}
+    alignment = {"stable": options.region_names(stable), "tolerance_mm": tolerance}
     if later:
         if reference or screenshot:
             raise InputError("Two scans are shown without --reference or --screenshot. Leave those out.")

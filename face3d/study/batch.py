@@ -77,10 +77,8 @@ def landmark_study(
         plan = plan_run(scans, named, output, settings, table)
         plan.warnings += [*warnings, *(table.warnings if table else ())]
         tasks = [case.task(fingerprint, plan.decided) for case in plan.cases]
-        workers, doing = (
-            _workers(shared, min(count, len(tasks)), scheduler),
-            "Landmarking" if progress else "",
-        )
+        workers = _workers(shared, min(count, len(tasks)), scheduler)
+        doing = "Landmarking" if progress else ""
         if not jointly:
             return _carried_out(plan, run_each(job.work, tasks, workers, doing), edits)
         groups = joint.visit_groups(plan.cases)

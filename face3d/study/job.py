@@ -100,7 +100,7 @@ def landmark(scan: Scan, settings: Settings) -> Result:
 
 
 def _placing(job: Job) -> Settings:
-    """Return the settings with which a result that has the head's points keeps them, and their corrections."""
+    """Return the settings, with the head if the last result has it: its points may hold corrections."""
     last = job.saved.result if job.saved else None
     has_head = last and last.method == job.settings.method and set(HEAD_POINTS) <= set(last.landmarks.names)
     return replace(job.settings, scheme="head") if has_head else job.settings

@@ -27,13 +27,24 @@ _COMPANIONS = {
     *(".tsv", ".xlsx", ".md", ".pdf", ".docx", ".html", ".log", ".ini", ".db", ".py", ".npz", ".index"),
 }
 _MOST_NAMED = 5
+_MOST_WORDS = 12
 
 
 def as_paths(paths: Paths) -> list[Path]:
     """Return one path, or several, as a list."""
     if hasattr(paths, "result"):
         raise InputError("Expected paths of scans or results, received a Face. Save it, and pass its file.")
-    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    listed = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    _check_quoted(listed)
+    return listed
+
+
+def _check_quoted(paths: list[Path]) -> None:
+    """Refuse a path that a shell has split at its spaces."""
+    for start in (row for row, path in enumerate(paths) if not os.path.lexists(path)):
+        for end in range(start + 2, min(start + _MOST_WORDS, len(paths)) + 1):
+            if os.path.lexists(whole := " ".join(map(str, paths[start:end]))):
+                raise InputError(f'{paths[start]}: there is no such file. Put "{whole}" in quotes.')
 
 
 def names_many(path: Path) -> bool:

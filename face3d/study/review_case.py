@@ -50,7 +50,7 @@ class ReviewCase(Case):
         return cls(**{one.name: getattr(case, one.name) for one in fields(Case)} | more)
 
     def open(self, options: Mapping[str, Any]) -> None:
-        """Read the scan. The first time, place landmarks if it has none that fit it, or with new `options`."""
+        """Read the scan. The first time, place landmarks if none fit it, or if there are `options`."""
         if self._history:
             if self.source is None:
                 with self._noting_problem():

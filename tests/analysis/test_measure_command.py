@@ -108,7 +108,7 @@ def test_stating_the_unit_brings_the_millimetres(results):
 
 def test_what_was_left_out_is_named_with_its_reason(results):
     said = run("measure", results / "c.json").output
-    assert re.search(r'Left out .*head_circumference.*: it needs the scheme "head"', said)
+    assert re.search(r"Left out .*head_circumference.*: they need .*--scheme head", said)
     assert re.search(r"Left out .*nose_width.*: .*--unit", said)
 
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder, find_cases, succeeded
-from face3d.cli.compare.arguments import FOLDER, Faces, Figure, Output, Range, Regions, figure_endings
+from face3d.cli.batch import find_cases, succeeded
+from face3d.cli.compare.arguments import FOLDER, Faces, Figure, Range, figure_endings
 from face3d.cli.terminal import print_table, printable
+from face3d.io.files import check_folder
 
 if TYPE_CHECKING:
     from face3d.study.case import Case
@@ -20,9 +21,9 @@ _SHOWN = {"nose": "pronasale", "lips": "labiale_superius", "chin": "pogonion"}
 @options.landmarking
 def asymmetry(
     paths: Faces,
-    output: Output = FOLDER,
+    output: options.Output = FOLDER,
     manifest: options.Manifest = None,
-    regions: Regions = None,
+    regions: options.Regions = None,
     template: options.Template = "face",
     figure: Figure = None,
     range_mm: Range = None,

@@ -9,20 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder, find_cases
-from face3d.cli.compare.arguments import (
-    FOLDER,
-    Figure,
-    Output,
-    Range,
-    Regions,
-    Stable,
-    Tolerance,
-    figure_endings,
-    region_names,
-)
+from face3d.cli.batch import find_cases
+from face3d.cli.compare.arguments import FOLDER, Figure, Range, figure_endings
 from face3d.cli.terminal import complain, print_table, printable
 from face3d.core.errors import InputError
+from face3d.io.files import check_folder
 
 if TYPE_CHECKING:
     from face3d.study.case import Case
@@ -54,14 +45,14 @@ def change(
             readable=False,
         ),
     ],
-    output: Output = FOLDER,
+    output: options.Output = FOLDER,
     manifest: options.Manifest = None,
     consecutive: Annotated[
         bool, typer.Option("--consecutive", help="Compare each visit with the one before, not the first.")
     ] = False,
-    stable: Stable = None,
-    tolerance: Tolerance = 0.5,
-    regions: Regions = None,
+    stable: options.Stable = None,
+    tolerance: options.Tolerance = 0.5,
+    regions: options.Regions = None,
     template: options.Template = "face",
     axes: options.Axes = "face",
     figure: Figure = None,
@@ -79,7 +70,12 @@ def change(
     pairs, unpaired = (
         ([named], 0) if named else _visit_pairs(paths, Settings(**settings), manifest, consecutive)
     )
-    how: Row = {"stable": region_names(stable), "regions": regions, "tolerance_mm": tolerance, "axes": axes}
+    how: Row = {
+        "stable": options.region_names(stable),
+        "regions": regions,
+        "tolerance_mm": tolerance,
+        "axes": axes,
+    }
     endings = [".ply", ".csv", *figure_endings(figure, len(pairs))]
     compared = partial(_compared, output=output, endings=endings, range_mm=range_mm, template=template, **how)
     if named:

@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder, find_cases
-from face3d.cli.compare.arguments import FOLDER, Faces, Output
+from face3d.cli.batch import find_cases
+from face3d.cli.compare.arguments import FOLDER, Faces
 from face3d.cli.terminal import complain, print_table, printable
+from face3d.io.files import check_folder
 
 
 def cohort(
     paths: Faces,
-    output: Output = FOLDER,
+    output: options.Output = FOLDER,
     manifest: options.Manifest = None,
     components: Annotated[int, typer.Option(min=1, help="How many principal components to keep.")] = 10,
     keep_size: Annotated[bool, typer.Option("--keep-size", help="Let size count as variation.")] = False,

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder
-from face3d.cli.compare.arguments import FOLDER, Output
+from face3d.cli.compare.arguments import FOLDER
 from face3d.cli.terminal import complain, print_table, printable
+from face3d.io.files import check_folder
 
 
 @options.landmarking
@@ -20,7 +20,7 @@ def methods(
         list[str] | None,
         typer.Option("--method", help="Which to run beside the default; else all. Repeat it, or use commas."),
     ] = None,
-    output: Output = FOLDER,
+    output: options.Output = FOLDER,
     reference: options.Reference = None,
     manifest: options.Manifest = None,
     by: options.By = None,

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from face3d.cli import options
-from face3d.cli.batch import check_folder, find_cases, succeeded
-from face3d.cli.compare.arguments import FOLDER, Faces, Output
+from face3d.cli.batch import find_cases, succeeded
+from face3d.cli.compare.arguments import FOLDER, Faces
 from face3d.cli.terminal import print_table, printable
+from face3d.io.files import check_folder
 
 if TYPE_CHECKING:
     from face3d.study.case import Case
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def norms(
     paths: Faces,
     norms: Annotated[Path, typer.Option(help="A folder from face3d norms --dense.")],
-    output: Output = FOLDER,
+    output: options.Output = FOLDER,
     manifest: options.Manifest = None,
     age: Annotated[float | None, typer.Option(min=0, help="In years, where the manifest has none.")] = None,
     sex: Annotated[str, typer.Option(help="Where the manifest has none.")] = "",
