@@ -37,10 +37,7 @@ def save_mesh(path: Path, mesh: Any) -> None:
         mesh.visual.material = mesh.visual.material.to_pbr()
         mesh.visual.material.metallicFactor = 0.0
     contents = _obj_files(path, mesh) if textured and kind == "obj" else {path: mesh.export(file_type=kind)}
-    for name in contents:
-        files.check_replaceable(name)
-    for name, content in contents.items():
-        files.write(name, content.encode() if isinstance(content, str) else content)
+    files.write_all(contents)
 
 
 def _obj_files(path: Path, mesh: Any) -> dict[Path, str | bytes]:

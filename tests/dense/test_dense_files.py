@@ -206,3 +206,10 @@ def test_visits_that_cannot_be_sorted_keep_the_manifests_order():
     for visits in (("6 months", "1 year"), ("28/12/2024", "03/01/2025")):
         cases = [face3d.Case(Path("a.ply"), labels={"visit": visit}) for visit in visits]
         assert in_visit_order(cases) == cases
+
+
+def test_two_scans_without_the_word_change_lead_to_it(command):
+    for name in ("a.ply", "b.ply"):
+        Path(name).write_text("ply")
+    status, _, errors = command("compare", "a.ply", "b.ply")
+    assert status == 1 and "use face3d compare change" in errors

@@ -1,5 +1,6 @@
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from face3d.core.closest import closest_points
 from face3d.core.curves import COURSES, Lines
 from face3d.core.names import HEAD, TABLE
 from face3d.io.landmarks.formats import WRITTEN
+from face3d.study import exports
+from face3d.study.settings import Settings
 
 SCHEMA = Path(__file__).parents[3] / "shared/formats/data/markups-schema-v1.0.3.json"
 
@@ -109,3 +112,12 @@ def test_adapt_ties_a_label_on_the_ear_to_the_ear(heads, tmp_path):
         path.with_name(path.name.replace("truth.json", "ply")), scheme=tmp_path / "lab.json"
     )
     assert np.linalg.norm(face.scheme(tmp_path / "lab.json")["lobe_left"] - points["subaurale_l"]) < 3
+
+
+def test_curves_that_slicer_saved_again_are_kept_and_fail_no_scan(head, tmp_path):
+    export = partial(exports.export, tmp_path / "a.json", head._saved, Settings(formats="slicer"), {}, True)
+    assert not export()
+    (tmp_path / "a.curves.mrk.json").write_text("{}")
+    (warning,) = export()
+    assert "a.curves.mrk.json was not overwritten" in warning
+    assert (tmp_path / "a.curves.mrk.json").read_text() == "{}"

@@ -1,12 +1,13 @@
 # ruff: noqa: E501 (a sample file reads best on one line)
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pytest
 
-from face3d import InputError, load_face, read_landmarks, read_specimens
+from face3d import Face, InputError, load_face, read_landmarks, read_specimens
 from face3d.core.schemes import SCHEMES
 from face3d.core.units import Unit
 from face3d.io import sheets
@@ -261,3 +262,15 @@ def test_bad_requests_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_TEXT_BYTES", 10)
     with pytest.raises(InputError, match="at most"):
         read_landmarks(path)
+
+
+def test_9999_marks_a_missing_point_and_unnamed_points_are_numbered(tmp_path):
+    (tmp_path / "a.tps").write_text("LM3=2\n9999 9999 9999\n9999 2 3\n")
+    (tmp_path / "a.csv").write_text("name,x,y,z\n,9999,9999,9999\n,9999,2,3\n")
+    for marks in map(read_landmarks, (tmp_path / "a.tps", tmp_path / "a.csv")):
+        assert marks.names == ("0", "1") and marks.visible.tolist() == [False, True]
+
+
+def test_slicer_points_of_a_zipped_volume_are_in_its_world(tmp_path):
+    Face(replace(example_face().result, source="t1.zip", coordinates="RAS")).save(tmp_path / "a.mrk.json")
+    assert json.loads((tmp_path / "a.mrk.json").read_text())["markups"][0]["coordinateSystem"] == "RAS"

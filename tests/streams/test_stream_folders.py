@@ -304,3 +304,18 @@ def test_an_interrupted_fakenect_recording_gives_the_frames_before(tmp_path):
     (folder / "INDEX.txt").write_text("A list of something else\n")
     with pytest.raises(InputError, match="expected names such as"):
         face3d.open_stream(folder)
+
+
+@pytest.mark.parametrize(
+    ("fx", "message"),
+    [("60,\n// measured", "line 2 is not"), ("null", "a number for fx, received None"), ("NaN", "finite")],
+)
+def test_a_slip_in_a_typed_camera_json_is_named(tmp_path, fx, message):
+    (plain_folder(tmp_path) / "camera.json").write_text(f'{{"fy": 61, "cx": 31, "cy": 23, "fx": {fx}}}')
+    with pytest.raises(InputError, match=message):
+        face3d.open_stream(tmp_path)
+
+
+def test_a_part_of_a_recording_leads_to_its_folder(tmp_path):
+    with pytest.raises(InputError, match=r"a part of one\. Name the folder"):
+        face3d.open_stream(plain_folder(tmp_path) / "depth")

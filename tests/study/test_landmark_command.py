@@ -164,3 +164,9 @@ def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_tables(command):
     command("scans", "-o", "unbroken", "-j", 2)
     for name in ["study.csv", "study.tps"]:
         assert Path("landmarks", name).read_bytes() == Path("unbroken", name).read_bytes()
+
+
+def test_a_path_that_the_shell_split_is_named_whole(lab, command):
+    write_scan("Zoé B/pré op.xyz")
+    status, _, errors = command("Zoé", "B/pré", "op.xyz")
+    assert status == 1 and 'op.xyz" in quotes' in errors and not Path("landmarks").exists()

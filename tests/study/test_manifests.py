@@ -105,3 +105,8 @@ def test_a_remembered_manifest_serves_new_scans_and_its_edits_count():
     assert labels() == {"a": {"sex": "f"}, "b": {"sex": "m"}}
     Path("more.csv").write_text("file,group\na,x\n")
     assert labels(manifest="more.csv") == {"a": {"sex": "f", "group": "x"}, "b": {"sex": "m", "group": ""}}
+
+
+def test_labels_that_look_like_one_are_named():
+    warnings = read("file,subject,group\nv1/a,P1,Control\nv2/a,P1,control.\nZoë,P2,cleft\n").warnings
+    assert len(warnings) == 1 and "'Control' and 'control.' count as two groups" in warnings[0]
