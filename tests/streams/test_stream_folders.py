@@ -308,7 +308,7 @@ def test_an_interrupted_fakenect_recording_gives_the_frames_before(tmp_path):
 
 @pytest.mark.parametrize(
     ("fx", "message"),
-    [("60,\n// measured", "line 2 is not"), ("null", "a number for fx, received None"), ("NaN", "finite")],
+    [("60,\n// measured", "line 2 breaks"), ("null", "a number for fx, received None"), ("NaN", "finite")],
 )
 def test_a_slip_in_a_typed_camera_json_is_named(tmp_path, fx, message):
     (plain_folder(tmp_path) / "camera.json").write_text(f'{{"fy": 61, "cx": 31, "cy": 23, "fx": {fx}}}')

@@ -48,7 +48,7 @@ def read_json(path: Path) -> dict[str, Any]:
             return {**json.loads(path.read_bytes())}
         except json.JSONDecodeError as error:  # People type these files.
             raise InputError(
-                f"expected JSON, but line {error.lineno} is not ({error.msg}). Correct it: JSON has no "
+                f"expected a JSON object, but line {error.lineno} breaks it. Correct it: JSON has no "
                 "comments, and no comma before a closing bracket."
             ) from error
 
