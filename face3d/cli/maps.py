@@ -10,7 +10,7 @@ import typer
 
 from face3d.cli import options
 from face3d.cli.batch import find_cases, succeeded
-from face3d.cli.terminal import complain, printable
+from face3d.cli.terminal import complain, counted, printable
 from face3d.core.errors import InputError, NoFaceError
 from face3d.io.files import check_folder
 
@@ -54,7 +54,7 @@ def maps(
         if paths[1:] or "face" in settings:
             raise InputError("Expected a recording alone and without --face: each of its faces is drawn.")
         count = _of_recording(paths[0], output, form, every, look, settings)
-        return typer.echo(printable(f"Drew {count} faces. Saved in: {output}"))
+        return typer.echo(printable(f"Drew {counted(count, 'face')}. Saved in: {output}"))
     cases = find_cases(paths, Settings(**settings))
     done = succeeded(
         cases, run_all(partial(_of_case, output=output.absolute(), form=form, look=look), cases, jobs)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from face3d.cli.terminal import complain, printable
+from face3d.cli.terminal import complain, counted, printable
 
 _MOST_WARNINGS = 10
 
@@ -31,8 +31,7 @@ def report(
     from face3d.report import write_report
 
     written = write_report(results, output, pictures=pictures, rows=rows, by=by, texture=texture, jobs=jobs)
-    count = len(written.rows)
-    typer.echo(printable(f"Report of {count} scan{'s' * (count != 1)}: {written.path}"))
+    typer.echo(printable(f"Report of {counted(len(written.rows), 'scan')}: {written.path}"))
     for warning in written.warnings[:_MOST_WARNINGS]:
         complain(warning)
     if written.warnings[_MOST_WARNINGS:]:

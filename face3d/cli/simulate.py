@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from face3d.cli import options
-from face3d.cli.terminal import complain, printable
+from face3d.cli.terminal import complain, counted, printable
 from face3d.core.errors import InputError
 
 
@@ -64,4 +64,4 @@ def simulate(
         simulator.write_recording(output, count, camera, traits)
     else:
         simulator.write_scans(output, count, traits, yaw, faults)
-    typer.echo(f"Wrote {count} {'frames' if camera else 'scans'} to {printable(str(output))}")
+    typer.echo(f"Wrote {counted(count, 'frame' if camera else 'scan')} to {printable(str(output))}")

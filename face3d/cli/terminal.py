@@ -13,6 +13,11 @@ def about(subject: object, problem: str) -> str:
     return f"{subject}: {problem.removeprefix(f'{subject}: ')}"
 
 
+def counted(number: int, noun: str) -> str:
+    """Return "1 scan" or "2 scans"."""
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def complain(problem: object) -> None:
     """Print one line to standard error, never wrapped or cut."""
     if isinstance(problem, OSError) and problem.filename:

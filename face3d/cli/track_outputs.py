@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from face3d.cli.terminal import counted
 from face3d.core.errors import InputError
 from face3d.core.extras import require
 
@@ -84,10 +85,10 @@ class Outputs:
             map(str, [self.table or "standard output", *filter(None, [self.video, self.meshes])])
         )
         found = (
-            f"{self.with_faces} with a face, {_count(len(self.ids), 'id')}" if self.ids else "no face found"
+            f"{self.with_faces} with a face, {counted(len(self.ids), 'id')}" if self.ids else "no face found"
         )
-        stale = f" Dropped {_count(dropped, 'stale frame')} to keep up." if dropped else ""
-        return f"Wrote {_count(self.frames, 'frame')} to {places}: {found}.{stale}"
+        stale = f" Dropped {counted(dropped, 'stale frame')} to keep up." if dropped else ""
+        return f"Wrote {counted(self.frames, 'frame')} to {places}: {found}.{stale}"
 
 
 def format_of(output: Path | None, form: Format | None) -> Format:
@@ -99,7 +100,3 @@ def format_of(output: Path | None, form: Format | None) -> Format:
         endings = " or ".join(f".{name}" for name in allowed)
         raise InputError(f"Expected an output name that ends in {endings}, received {output}.")
     return Format(ending)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

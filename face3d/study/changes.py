@@ -16,6 +16,7 @@ from face3d.study.visits import in_visit_order
 
 AXES = ("left_mm", "up_mm", "forward_mm")
 
+_TABLES = ("summary", "regions", "movements")
 Row = dict[str, Any]
 
 
@@ -28,11 +29,12 @@ class Pair(NamedTuple):
 
 
 class ChangeTables(NamedTuple):
-    """A change in figures: in all, by region and by landmark."""
+    """A change in figures: in all, by region and by landmark; and what to bear in mind."""
 
     summary: Row
     regions: list[Row]
     movements: list[Row]
+    warnings: Sequence[str]
 
 
 def visit_pairs(study: Study, consecutive: bool, warn: Callable[[str], None]) -> tuple[list[Pair], int]:
@@ -82,7 +84,7 @@ def save_change(
     scans = {"before": path_from(output, pair.before.scan), "after": path_from(output, pair.after.scan)}
     for ending in [
         *(f".change{one}" for one in endings),
-        *(f".{table}.csv" for table in ChangeTables._fields),
+        *(f".{table}.csv" for table in _TABLES),
     ]:
         check_replaceable(Path(f"{base}{ending}"))
     _check_same_pair(Path(f"{base}.summary.csv"), scans)
@@ -99,9 +101,9 @@ def save_change(
         {"landmark": name} | dict(zip(AXES, mm, strict=True)) for name, mm in result.movements.items()
     ]
     summary = scans | totals | {"stable": " ".join(result.stable_regions), "axes": result.axes}
-    for table, rows in (("summary", [summary]), ("regions", regions), ("movements", movements)):
+    for table, rows in zip(_TABLES, ([summary], regions, movements), strict=True):
         save_rows(Path(f"{base}.{table}.csv"), rows)
-    return ChangeTables(summary, regions, movements)
+    return ChangeTables(summary, regions, movements, result.warnings)
 
 
 def _check_same_pair(summary: Path, scans: dict[str, str]) -> None:

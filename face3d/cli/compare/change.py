@@ -67,7 +67,8 @@ def change(
         save_change, output=output, endings=endings, range_mm=range_mm, template=template, **how
     )
     if named:
-        _print_regions(compared(pair=named))
+        _print_regions(tables := compared(pair=named))
+        _print_warnings(named, tables)
         return typer.echo(printable(f"Saved: {output / named.name}.*"))
     found = []
     for pair, answer in zip(pairs, run_all(compared, pairs, jobs), strict=True):
@@ -75,6 +76,7 @@ def change(
             complain(f"failed: {pair.name}: {answer.reason}")
         else:
             found.append((pair, answer))
+            _print_warnings(pair, answer)
     if found:
         save_study_tables(output, found)
         shown = [[p.name, f"{t.summary['volume_ml']:+z.1f}", f"{t.summary['rms_mm']:.2f}"] for p, t in found]
@@ -100,6 +102,11 @@ def _named_pair(paths: list[Path], settings: "Settings", manifest: Path | None) 
             )
     (before,), (after,) = sides
     return Pair(before, after, "-to-".join(name.replace("/", "_") for name in unique_names([before, after])))
+
+
+def _print_warnings(pair: "Pair", tables: "ChangeTables") -> None:
+    for warning in tables.warnings:
+        complain(f"{pair.name}: {warning}")
 
 
 def _print_regions(tables: "ChangeTables") -> None:
