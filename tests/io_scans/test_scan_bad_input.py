@@ -79,6 +79,8 @@ CASES = [
         ),
         "two texture coordinates for each corner",
     ),
+    (one("a.surf", "hello"), "a FreeSurfer surface"),
+    (one("a.mha", "hello"), "ends with ElementDataFile"),
     (one("a.stl", "hello"), "84 bytes of STL header"),
     (one("a.stl", bytes(80) + b"\xff" * 54), "4,294,967,295 STL triangles, but it holds at most 1"),
     (one("a.stl", "solid\nvertex 1 2 3\n"), "end with 'endsolid'"),
