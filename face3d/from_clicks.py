@@ -71,9 +71,13 @@ def landmark_from_clicks(
     return Face(result, None if isinstance(passed, str | PathLike) else source)
 
 
+def _average_clicks(models: Models) -> np.ndarray:
+    return models.arrays("average")["landmarks"][models.names.rows_of(_CLICKED)]
+
+
 def _checked(clicks: ArrayLike, models: Models) -> np.ndarray:
     clicks = checked_numbers(clicks, (3, 3), "three finite points")
-    average = models.arrays("average")["landmarks"][models.names.rows_of(_CLICKED)]
+    average = _average_clicks(models)
     if not np.ptp(clicks, axis=0).any() or (
         np.linalg.norm(apply(procrustes(clicks, average), clicks) - average, axis=1).max() > _MISFIT_MM
     ):
@@ -84,7 +88,7 @@ def _checked(clicks: ArrayLike, models: Models) -> np.ndarray:
 
 
 def _found_at(subject: Subject, clicks: np.ndarray, models: Models) -> Found:
-    average = models.arrays("average")["landmarks"][models.names.rows_of(_CLICKED)]
+    average = _average_clicks(models)
     tries = []
     # With the eyes the wrong way round, the face is seen from behind, which the locator tells.
     for places in (clicks, clicks[[1, 0, 2]]):

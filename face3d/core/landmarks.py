@@ -47,7 +47,7 @@ class Landmarks:
 
     @classmethod
     def from_points(cls, names: Sequence[str], points: np.ndarray, visible: np.ndarray | None = None) -> Self:
-        """Make a record of points from elsewhere, whose errors are not known."""
+        """Make a record of (K, 3) points from elsewhere, whose errors are not known; `visible` is (K,)."""
         count = len(names)
         seen = np.ones(count, bool) if visible is None else np.asarray(visible, bool)
         unknown, none = np.full(count, np.nan), np.zeros(count)

@@ -10,7 +10,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from face3d.core.errors import InputError
@@ -106,7 +106,8 @@ def write(path: Path, content: bytes | str, alone: bool = False) -> None:
         If another program holds the file.
     """
     content = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
-    if kind := _format_in(content[:_HEAD_BYTES]) if path.suffix.lower() == ".json" else "":
+    kind = _format_in(content[:_HEAD_BYTES]) if path.suffix.lower() == ".json" else ""
+    if kind:
         seal = f',\n  "checksum": "{_json_checksum(json.loads(content))}"\n}}\n'
         content = content.rstrip().removesuffix(b"}").rstrip() + seal.encode()
     try:
@@ -147,7 +148,8 @@ def stamp(path: Path, checksums: list[str], alone: bool = False) -> None:
     """Record that content with these checksums, at this path, is face3d's."""
     alone = alone and not _stamp_beside(path).parent.is_dir()
     place = _stamp_in_cache(path) if alone else _stamp_beside(path)
-    with suppress(*[OSError] * alone):  # Without a cache the file is still saved, and never replaced.
+    # Without a cache the file is still saved, and never replaced.
+    with suppress(OSError) if alone else nullcontext():
         place.parent.mkdir(parents=True, exist_ok=True)
         replace_whole(place, "\n".join([_STAMP_HEADING, *checksums]).encode())
 

@@ -24,6 +24,7 @@ from face3d.study.settings import Settings
 from face3d.study.study import Study
 from face3d.study.surfaces import with_moments
 from face3d.study.tables import table_paths, write_tables
+from face3d.study.tasks import task_of, with_answer
 from face3d.study.workers import Failure, Workers, local_workers, run_each, worker_count
 
 
@@ -76,7 +77,7 @@ def landmark_study(
     with locked(output):
         plan = plan_run(scans, named, output, settings, table)
         plan.warnings += [*warnings, *(table.warnings if table else ())]
-        tasks = [case.task(fingerprint, plan.decided) for case in plan.cases]
+        tasks = [task_of(case, fingerprint, plan.decided) for case in plan.cases]
         workers = _workers(shared, min(count, len(tasks)), scheduler)
         doing = "Landmarking" if progress else ""
         if not jointly:
@@ -94,7 +95,7 @@ def landmark_single(scan: Path, output: Path, given: dict[str, Any], corrections
 
     def planned() -> tuple[Plan, job.Job]:
         plan = plan_run([scan], [scan], output, given, alone=True)
-        return plan, plan.cases[0].task(job.model_fingerprint(plan.cases[0].settings), plan.decided)
+        return plan, task_of(plan.cases[0], job.model_fingerprint(plan.cases[0].settings), plan.decided)
 
     # The work comes before the lock, so that a shell can run many scans side by side.
     plan, first = planned()
@@ -187,7 +188,7 @@ def _save(case: Case, done: job.Done, decided: Sequence[Saved], edits: Sequence[
     same = done.same_surface or bool(
         before and before.origin and before.origin.scan_checksum == done.origin.scan_checksum
     )
-    merged = case.with_answer(done._replace(same_surface=same), before, decided)
+    merged = with_answer(case, done._replace(same_surface=same), before, decided)
     new = [file for file in edits if not was_imported(merged, file, path.parent)]
     saved = corrected(merged, new, case.settings.scheme, path.parent)
     saved = with_moments(saved if saved.result is merged.result else reviewed(saved), case.scan)

@@ -13,19 +13,17 @@ from face3d.core.errors import InputError
 from face3d.core.facts import Angles
 from face3d.core.landmarks import Landmarks
 from face3d.core.scan import Scan
-from face3d.core.schemes import adapted
 from face3d.core.units import Unit
 from face3d.face import Face
-from face3d.io import files
 from face3d.io.landmarks import Saved
 from face3d.io.landmarks.saved import Origin
 from face3d.io.scans import read_scan
 from face3d.methods.gaps import listed_points
 from face3d.methods.views import was_seen_aside
 from face3d.study import job
-from face3d.study.decisions import NEEDS_REVIEW, merged
+from face3d.study.decisions import NEEDS_REVIEW
 from face3d.study.settings import Settings
-from face3d.study.surfaces import holds_surface, is_same_surface
+from face3d.study.surfaces import holds_surface
 
 if TYPE_CHECKING:
     from face3d.dense.registration import Registration
@@ -225,46 +223,12 @@ class Case:
         scan = (scan or self.read()).decoded_once()
         return face3d.register(scan, face=self.landmark(scan), **options)
 
-    def task(self, model_fingerprint: str, others: Sequence[Saved] = ()) -> job.Job:
-        """Return the scan's job. Its path is absolute, as a worker may have started in any folder."""
-        origins = [one.origin for one in others if one.origin and self._could_be(one.origin)]
-        return job.Job(self.scan.absolute(), self.settings, model_fingerprint, self.saved, origins)
-
-    def with_answer(
-        self, done: job.Done, own: Saved | None, others: Sequence[Saved] = (), scan: Scan | None = None
-    ) -> Saved:
-        """Return a job's answer with the decisions on its surface, from the `own` result or the `others`."""
-        alike = (one for one in others if one.origin and self._could_be(one.origin))
-        other = next((one for one in alike if one.origin and is_same_surface(one.origin, done.origin)), None)
-        origin = replace(done.origin, scan_path=files.path_from(self.path.parent, self.scan))
-        saved = merged(self.path, done._replace(origin=origin), own, other)
-        result = replace(saved.result, source=self.typed or str(self.scan))
-        if self.rejection and self.face is None:
-            notes = result.notes if self.rejected else tuple(dict.fromkeys((*result.notes, NEEDS_REVIEW)))
-            result = replace(result, rejected=result.rejected or self.rejected, notes=notes)
-        return self._in_scheme(replace(saved, result=result), scan)
-
     def hold(self, saved: Saved | None, failure: str = "") -> None:
         """Take another result, or a failure, in place of the present one."""
         self.saved, self.failure = saved, failure
         for cached in ("face", "rejected", "shape"):
             vars(self).pop(cached, None)
 
-    def _could_be(self, other: Origin) -> bool:
-        """Tell whether another file's result is of the same face in its scan, and by the same method."""
-        theirs = other.options.get("face") or 0, other.options.get("method")
-        return theirs == (self.settings.face or 0, self.settings.method)
-
     def _check_usable(self) -> None:
         if self.rejected or self.failure:
             raise InputError(self.reason)
-
-    def _in_scheme(self, saved: Saved, scan: Scan | None = None) -> Saved:
-        """Bring an adapted scheme's points up to date with the model's, on the `scan` or else its file."""
-        if (scheme := adapted(self.settings.scheme)) is None:
-            return saved
-        from face3d.measure.adapted_points import with_own_points
-
-        result = replace(saved.result, source=str(self.scan))
-        own = with_own_points(result, scheme, scan).own
-        return replace(saved, result=replace(saved.result, own=own))

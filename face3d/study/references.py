@@ -67,7 +67,10 @@ class References:
             )
 
     def pairs(self, case: Case) -> tuple[Landmarks, Landmarks]:
-        """Return the reference's points that the case has too, and the case's own, under the same names."""
+        """Return the reference's points that the case has too, and the case's own, under the same names.
+
+        Both are in the scan's own coordinates and unit.
+        """
         if case.face is None:
             raise InputError("This scan has no landmarks to compare.")
         # All scans are paired at once, so that none takes the file of a namesake in another folder.

@@ -23,6 +23,7 @@ from face3d.study.decisions import History, reviewed
 from face3d.study.exports import export
 from face3d.study.index import result_case
 from face3d.study.surfaces import moments_of, with_moments
+from face3d.study.tasks import in_scheme, task_of, with_answer
 
 
 @dataclass(eq=False)
@@ -110,7 +111,13 @@ class ReviewCase(Case):
         return self.source is not None and not self.method
 
     def fit(self, clicks: ArrayLike) -> None:
-        """Fit anew from (3, 3) points, as `landmark_from_clicks` does. Reruns start from them too."""
+        """Fit anew, as `landmark_from_clicks` does. Reruns start from the same clicks.
+
+        Parameters
+        ----------
+        clicks : (3, 3) array
+            The two outer eye corners in either order, then the nose tip, in the scan's own coordinates.
+        """
         if self.source is None:
             raise InputError(self.problem)
         if not self.can_be_fitted:
@@ -122,12 +129,12 @@ class ReviewCase(Case):
             result = job.landmark_from(places, self.source, self.settings)
             edits = edits_in(before.result.landmarks) if is_same_face(before.result, result) else {}
             return self._amend(edited(result, edits))
-        done = job.work(self.task(job.model_fingerprint(self.settings))._replace(clicks=places))
+        done = job.work(task_of(self, job.model_fingerprint(self.settings))._replace(clicks=places))
         assert done.result
         # Corrections to a wrong fit go with it, and come back on undoing.
         wrong = self.face and not is_same_face(self.face.result, done.result)
         self._note_replacement(done)
-        self._change(self.with_answer(done, None if wrong else before, scan=self._scan_at_hand))
+        self._change(with_answer(self, done, None if wrong else before, scan=self._scan_at_hand))
         self.problem = ""
 
     def undo(self) -> bool:
@@ -169,8 +176,8 @@ class ReviewCase(Case):
 
     def _place(self) -> job.Done:
         before = landmarks.load(self.path) if self.path.is_file() else None
-        self.source, done = job.read_and_work(self.task(job.model_fingerprint(self.settings)))
-        self.hold(self.with_answer(done, before, scan=self.source))
+        self.source, done = job.read_and_work(task_of(self, job.model_fingerprint(self.settings)))
+        self.hold(with_answer(self, done, before, scan=self.source))
         return done
 
     def _read_source(self) -> None:
@@ -212,5 +219,5 @@ class ReviewCase(Case):
 
     def _change(self, saved: Saved) -> None:
         saved = with_moments(saved, scan) if (scan := self._scan_at_hand) else saved
-        self._under_review.states.append(reviewed(self._in_scheme(saved, scan)))
+        self._under_review.states.append(reviewed(in_scheme(self, saved, scan)))
         self.hold(self._under_review.write())

@@ -41,14 +41,9 @@ def write_tables(study: Study, output: Path, settings: Settings) -> None:
     names = list(dict.fromkeys([*listed_recipe(settings.scheme, settings.method), *found]))
     paths = table_paths(output, settings)
     specimens = _specimens(study, names, settings, paths[1])
-    as_morphologika = morphologika.encode(*specimens) if specimens and paths[2:] else ""
-    texts = dict(
-        zip(
-            paths,
-            (csv_text(_lines(study, names, settings)), tps.encode(*specimens), as_morphologika),
-            strict=False,
-        )
-    )
+    texts = {paths[0]: csv_text(_lines(study, names, settings)), paths[1]: tps.encode(*specimens)}
+    for path in paths[2:]:
+        texts[path] = morphologika.encode(*specimens) if specimens else ""
     if specimens and specimens[0].curves:
         texts[output / f"{TABLE_NAME}.sliders.csv"] = curves.sliders(specimens[0])
     for path, text in texts.items():

@@ -82,7 +82,7 @@ def run_each(
     console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
     hidden = not (doing and console.is_terminal)
     with workers as pool, Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-        here = (_attempt(function, index, task, ()) for index, task in enumerate(tasks))
+        here = ((index, _answer(function, task)) for index, task in enumerate(tasks))
         yield from bar.track(pool.map(function, tasks) if pool else here, len(tasks), description=doing)
 
 
@@ -109,12 +109,17 @@ def _in_folder(folder: Path, function: Callable[[Any], T], task: Any) -> T:
     return function(task)
 
 
-def _attempt(function: Callable[[Any], Any], index: int, job: Any, bugs: Any = Exception) -> tuple[int, Any]:
+def _answer(function: Callable[[Any], T], task: Any) -> T | Failure:
     try:
-        return index, function(job)
+        return function(task)
     except (Face3dError, OSError) as error:
-        return index, Failure(str(error))
-    except bugs as error:  # In a worker, even a bug that one scan meets must not end the study.
+        return Failure(str(error))
+
+
+def _attempt(function: Callable[[Any], Any], index: int, job: Any) -> tuple[int, Any]:
+    try:
+        return index, _answer(function, job)
+    except Exception as error:  # noqa: BLE001 - in a worker, even a bug must not end the study
         return index, Failure(f"unexpected {error!r}. Run this scan alone to see where.")
 
 
