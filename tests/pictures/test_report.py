@@ -13,7 +13,7 @@ from face3d.core.units import Unit
 from face3d.io import landmarks
 from face3d.measure.definitions import standard
 from face3d.report import thumbnails, write_report
-from face3d.report.glossary import in_words
+from face3d.report.glossary import in_words, problem_of
 from face3d.report.page import pictures_in
 from face3d.report.sharing import summaries
 from pictures.conftest import MARKUP_LABEL, MARKUP_NAME, SAMPLES
@@ -122,6 +122,11 @@ def test_no_figure_of_fewer_than_five_people_is_shared_or_can_be_worked_out():
 def test_repeated_scans_of_one_face_are_no_group_even_without_a_manifest():
     assert shared(people("", [30, 30.2, 30.3, 29.8, 30.1, 29.9]), None, ()) == {}
     assert shared(people("", [30, 32, 33, 28, 31, 29]), None, ())["all"][0]["n"] == 6
+
+
+def test_a_face_that_a_method_missed_is_no_unreadable_file():
+    missed = "a.ply: expected a face, but the method asm found none."
+    assert problem_of("failed", missed).reason == "No face was found."
 
 
 def test_codes_are_spelled_out():

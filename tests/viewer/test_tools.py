@@ -48,6 +48,14 @@ def test_calipers_give_millimetres_only_where_those_are_known(ball):
         calipers.click(pair[0])
 
 
+def test_a_section_refuses_three_clicks_in_one_line(ball, tmp_path):
+    section = Section([ball], tmp_path / "ball")
+    for x in (0, 10):
+        section.click(click(x, 0, 0))
+    with pytest.raises(face3d.InputError, match="lie in one line"):
+        section.click(click(20, 0, 0))
+
+
 def test_a_section_through_any_three_points_is_their_circle(ball, tmp_path):
     section = Section([ball], tmp_path / "ball")
     for point in RADIUS * np.eye(3):
