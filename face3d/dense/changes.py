@@ -197,7 +197,7 @@ class Change:
             "A third of the nose is the lining of its nostrils, which few scans cover."
         )
         figure = figures.page("Change", title or pair, method)
-        figure.text(0.05, 0.94, " ".join(self.warnings), va="top", **figures.small(figures.RED))
+        figure.text(0.05, 0.947, " ".join(self.warnings), va="top", **figures.small(figures.RED))
         top, middle, bottom = figure.subfigures(3, 1, height_ratios=(3.6, 3.3, 3.2), squeeze=False)[:, 0]
         self.draw(top, range_mm)
         rows = [[title_of(name), *_region_cells(one)] for name, one in self.regions.items()]
