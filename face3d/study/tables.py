@@ -25,8 +25,8 @@ VERSION = 1
 _VERDICT = ("scan", "status", "quality", "reason")
 _FACTS = ("result", "unit", "unit_basis", "mm_per_unit", "yaw_deg", "pitch_deg", "roll_deg")
 _COUNTS = ("points_seen", "points_corrected")
-# Imputing needs some whole specimens to learn from.
-_LEAST_SHOWN, _LEAST_COMPLETE = 0.5, 0.1
+# Imputing needs some whole specimens to learn from; geomorph's stops with only one.
+_LEAST_SHOWN, _LEAST_COMPLETE, _FEWEST_COMPLETE = 0.5, 0.1, 2
 
 
 def table_paths(output: Path, settings: Settings) -> list[Path]:
@@ -115,9 +115,10 @@ def _shown(specimen: Specimen) -> set[str]:
 def _usable(shown: list[set[str]]) -> set[str]:
     """Drop what the fewest scans show, until most scans show each of the rest and some show all of it."""
     counts, kept = Counter(name for own in shown for name in own), set[str]()
+    enough = min(len(shown), max(_FEWEST_COMPLETE, _LEAST_COMPLETE * len(shown)))
     for least in sorted(set(counts.values())):
         kept = {name for name, count in counts.items() if count >= least}
-        if least >= _LEAST_SHOWN * len(shown) and np.mean([kept <= own for own in shown]) >= _LEAST_COMPLETE:
+        if least >= _LEAST_SHOWN * len(shown) and sum(kept <= own for own in shown) >= enough:
             break
     return kept
 

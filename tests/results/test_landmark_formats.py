@@ -187,7 +187,7 @@ def test_slicer_points_land_on_the_mesh_even_when_it_is_out_of_reach(tmp_path, h
 
 @pytest.mark.parametrize(
     ("writer", "suffix", "keywords"),
-    [(tps, ".tps", ["SCALE", "ID=", "LM"]), (morphologika, ".txt", ["landmarks", "names", "group s"])],
+    [(tps, ".tps", ["SCALE", "ID=", "LM", "'"]), (morphologika, ".txt", ["landmarks", "names", "group s"])],
 )
 def test_specimen_names_hide_the_words_that_geomorph_searches_for(tmp_path, writer, suffix, keywords):
     name, landmarks = "\n50%41 ".join(keywords), example_face().scheme("m7")

@@ -30,13 +30,15 @@ def contents():
 
 def test_tables_have_the_methods_points_with_gaps_for_those_not_found(command):
     write_scan("scans/a.xyz"), write_scan(f"scans/b-{LOST}.xyz"), write_scan("scans/vase.xyz")
-    assert "1 ok, 1 doubtful, 1 failed" in command("scans", "--method", METHOD, "-j", 2)[1]
-    _, b, a = table = read_table()
+    write_scan("scans/c.xyz")  # A table needs two whole specimens.
+    assert "2 ok, 1 doubtful, 1 failed" in command("scans", "--method", METHOD, "-j", 2)[1]
+    _, b, a, _ = table = read_table()
     assert {row["method"] for row in table} == {METHOD} and "did not find 1 of its" in b["reason"]
     assert [key[:-5] for key in a if key.endswith("_x_mm")] == list(defined_by(METHOD))
     assert a[f"{LOST}_x_mm"] and not b[f"{LOST}_x_mm"] and a["pronasale_x_mm"] == b["pronasale_x_mm"]
     gaps = [np.isnan(one.landmarks.points[:, 0]).tolist() for one in read_specimens("landmarks/study.tps")]
-    assert gaps == [[False] * len(defined_by(METHOD)), [name == LOST for name in defined_by(METHOD)]]
+    whole = [False] * len(defined_by(METHOD))
+    assert gaps == [whole, [name == LOST for name in defined_by(METHOD)], whole]
     status, output, _ = command(f"scans/b-{LOST}.xyz")
     assert status == 0 and f"Method: {METHOD}" in output and output.count("not found") == 1
 

@@ -6,6 +6,7 @@ import pytest
 
 from face3d import InputError, landmark_study, open_review, open_study
 from face3d.study.index import locked
+from face3d.study.tables import _usable
 
 from .standin import write_scan
 
@@ -22,6 +23,13 @@ def test_a_review_changes_nothing_unopened_and_leaves_a_busy_studys_tables():
         (warning,) = review.export()
     assert "Another run is writing" in warning and Path("landmarks/study.csv").read_bytes() == before
     assert not review.export() and "rejected" in Path("landmarks/study.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("shown", "kept"), [("abc", "abc"), ("abc ab ac ab", "ab"), ("abc abc ab ac", "abc")]
+)
+def test_a_table_has_two_whole_specimens_to_impute_from(shown, kept):
+    assert _usable(list(map(set, shown.split()))) == set(kept)
 
 
 def test_specimens_without_names_are_no_cases():

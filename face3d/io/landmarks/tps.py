@@ -16,8 +16,8 @@ from face3d.io.landmarks.specimen import (
     numbers,
 )
 
-# geomorph finds these anywhere in a line, and some of its versions in any case.
-_KEYWORDS = r"=|LM|ID|IMAGE|COMMENT|CURVES|POINTS|(?i:scale|variables|chain|radii)"
+# geomorph finds these anywhere in a line, and some of its versions in any case. A quote can hide lines.
+_KEYWORDS = r"""[='"]|LM|ID|IMAGE|COMMENT|CURVES|POINTS|(?i:scale|variables|chain|radii)"""
 
 
 def encode(*specimens: Specimen) -> str:
