@@ -202,7 +202,7 @@ class Face(Facts):
         ----------
         path : path
             Its suffix chooses the format: .json (all of the result, for `load_face`), .csv, .mrk.json, .fcsv,
-            .pp, .tps, .txt (Morphologika), .ljson or .pts.
+            .pp, .tps, .txt (Morphologika), .ljson, .pts or .npy.
         scheme : str
             Which points to write. A method that lacks some anatomical points writes its own by default.
         include_inferred : bool
