@@ -1,6 +1,7 @@
 """The command line, from a process's start to its end."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,9 +15,8 @@ def command(words, *, warm_up=False, cores=None, first_run=False):
     def prepare(path):
         def job():
             with tempfile.TemporaryDirectory() as folder:
-                filled = [
-                    str(path) if word == "IN" else word.replace("OUT", folder) for word in words.split()
-                ]
+                places = {"IN": str(path), "OUT": folder}
+                filled = [re.sub("^(IN|OUT)", lambda name: places[name[0]], word) for word in words.split()]
                 environment = os.environ | ({"NUMBA_CACHE_DIR": f"{folder}/cache"} if first_run else {})
                 environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
                 python = [sys.executable, "-m", "face3d"]
@@ -35,10 +35,16 @@ ROWS = [
     Row("`face3d landmark`, first run", "colored.ply", command(_LANDMARK, first_run=True), times=(1,)),
     Row("`face3d landmark`, PLY", "colored.ply", command(_LANDMARK, warm_up=True)),
     Row("`face3d landmark`, OBJ", "textured.obj", command(_LANDMARK, warm_up=True)),
+    Row("`face3d landmark`, MRI", "volume.nii", command(f"{_LANDMARK} --scheme head", warm_up=True)),
+    Row("`face3d maps`", "colored.ply", command("maps IN -o OUT", warm_up=True)),
+    Row("`face3d compare change`", "colored.ply", command("compare change IN IN -o OUT", warm_up=True)),
     Row("`face3d register`", "colored.ply", command("register IN -o OUT", warm_up=True)),
     Row("`face3d record`, two visits", "colored.ply", command(_RECORD, warm_up=True)),
     Row("`face3d track`", "recording", command("track IN -o OUT/faces.jsonl", warm_up=True)),
+    Row("`face3d reconstruct`", "recording", command("reconstruct IN -o OUT/head.ply", warm_up=True)),
     Row("`face3d landmark`, one core", "study", command(_LANDMARK, cores=1)),
     Row("`face3d landmark`, two cores", "study", command(_LANDMARK, cores=2)),
     Row("`face3d measure`", "results", command("measure IN -o OUT/measurements.csv")),
+    Row("`face3d reliability`", "raters", command("reliability IN/a IN/b -o OUT")),
+    Row("`face3d compare cohort`", "study", command("compare cohort IN -o OUT"), times=(1,)),
 ]

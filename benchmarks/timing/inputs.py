@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
+import nibabel
 import numpy as np
 import trimesh
 
@@ -25,11 +26,13 @@ from face3d.training.simulator.depth_cameras import SENSORS, capture
 from face3d.training.simulator.meshes import Mesh
 from face3d.training.simulator.scanners import range_scan, view_rotation
 from face3d.training.simulator.scenes import Props, bare, clutter
+from face3d.training.simulator.volumes import head_volume
 
 SAMPLES = sorted((Path(__file__).parents[2] / "sample_scans").glob("*.ply"))
 TRIANGLES, TEXTURE_SIDE, FRAMES = 100_000, 2048, 100
 SHAPES = {"head": (180, 220), "turning": (180, 220), "room": (480, 640), "empty_room": (480, 640)}
 _TURNING_FRAMES = 20
+_VOLUME_BOX = np.array([[-96.0, -104, -236], [96, 152, 20]])
 _PAINTED = Window(512, 512, 0.5, 128.0)
 
 
@@ -39,9 +42,11 @@ def size_of(name, times, scans):
         return ""
     if name in SHAPES:
         return " / ".join("{1} \N{MULTIPLICATION SIGN} {0}".format(*_shape(name, n)) for n in times)
+    if name == "volume":
+        return " / ".join(f"{np.ptp(_VOLUME_BOX, axis=0).prod() * n / 1e6:.0f}" for n in times) + " M voxels"
     if name == "recording":
         return " / ".join(f"{FRAMES * n:,}" for n in times) + " frames"
-    if name in ("study", "results"):
+    if name in ("study", "results", "raters"):
         return " / ".join(f"{scans * n:,}" for n in times) + " scans"
     return " / ".join(f"{TRIANGLES * n / 1e6:g}" for n in times) + " M triangles"
 
@@ -122,6 +127,11 @@ class Inputs:
             np.savetxt(file, scan.vertices[:, :2] / (2 * _PAINTED.top_mm) + 0.5, "vt %.6f %.6f")
             np.savetxt(file, np.repeat(scan.triangles + 1, 2, axis=1), "f %d/%d %d/%d %d/%d")
 
+    def _volume(self, path, times):
+        """Write a T1 of the head, at the usual 1 mm or with `times` as many voxels."""
+        volume = head_volume(self._person, "t1", _VOLUME_BOX, times ** (-1 / 3), np.random.default_rng(0))
+        nibabel.save(nibabel.Nifti1Image(*volume), path)
+
     def _film(self, path, times, scene, sensor, count=1):
         """Record the same view with `times` as many pixels."""
         sensor, rng = replace(sensor, focal=sensor.focal * times**0.5), np.random.default_rng(0)
@@ -164,6 +174,17 @@ class Inputs:
             points = marks.points + rng.normal(0, 0.5 / saved.result.unit.mm_per_unit, marks.points.shape)
             result = replace(saved.result, landmarks=replace(marks, points=points))
             landmarks.save(path / f"{number:05}.json", replace(saved, result=result))
+
+    def _raters(self, path, times):
+        """Write two raters' tables for each result, half a millimetre apart."""
+        rng = np.random.default_rng(0)
+        for result in self.path("results", times).glob("0*.json"):
+            marks = landmarks.load(result).result.shown
+            for rater in (path / "a", path / "b"):
+                rater.mkdir(parents=True, exist_ok=True)
+                rows = zip(marks.names, rng.normal(marks.points, 0.5), strict=True)
+                lines = [f"{name},{x},{y},{z}\n" for name, (x, y, z) in rows]
+                (rater / f"{result.stem}.csv").write_text("".join(["name,x,y,z\n", *lines]))
 
 
 def _shape(name, times):

@@ -43,6 +43,26 @@ def asymmetry(path):
     return lambda: face3d.asymmetry(registration)
 
 
+def jointly(path):
+    import face3d
+    from face3d.io.scans import read_scan
+
+    captures = [read_scan(path)] * 3
+    return lambda: face3d.landmark_jointly(captures)
+
+
+def avatar(path):
+    import face3d
+
+    registration = face3d.register(path)
+    return lambda: registration.save(path.with_name("avatar.glb"))
+
+
+def expression_and_mesh(face, *_):
+    anew = type(face)(face.result)  # a face keeps both once they are asked for
+    return anew.expression, anew.mesh
+
+
 def change(path):
     import face3d
 
@@ -54,7 +74,11 @@ ROWS = [
     Row("measure", "colored.ply", _of_face(lambda face, *_: face.measurements())),
     Row("save", "colored.ply", _of_face(lambda face, _, path: face.save(path.with_name("saved.json")))),
     Row("draw a picture", "colored.ply", _of_face(lambda face, scan, _: face.picture(scan))),
+    Row("draw the maps", "colored.ply", _of_face(lambda face, scan, _: face.maps(scan))),
+    Row("expression and mesh", "colored.ply", _of_face(expression_and_mesh), times=(1,)),
+    Row("landmark three captures jointly", "colored.ply", Side(jointly)),
     Row("register", "posed.ply", Side(register), Side(in_meshmonk, "MeshMonk", warm_up=False)),
+    Row("save a textured GLB", "colored.ply", Side(avatar)),
     Row("asymmetry", "colored.ply", Side(asymmetry)),
     Row("change", "colored.ply", Side(change)),
 ]

@@ -22,5 +22,6 @@ ROWS = [
     Row("landmark a dense PLY", "bare.ply", Side(landmark), times=(5, 50)),
     Row("landmark a dense STL", "bare.stl", Side(landmark), times=(5, 50)),
     Row("landmark the whole head", "bare.ply", Side(partial(landmark, scheme="head"))),
+    Row("landmark the head in an MRI", "volume.nii", Side(partial(landmark, scheme="head"))),
     Row(f"landmark by `{METHOD}`", "colored.ply", Side(partial(landmark, method=METHOD))),
 ]
