@@ -18,9 +18,9 @@ from face3d.io.scans import as_scan
 from face3d.models import Models, load_models
 from face3d.pipeline import DefaultLandmarker, locate_face, unit_by_size
 from face3d.preprocess.subjects import Subject, subject_of
-from face3d.shape import confidence, locate, read_shape
+from face3d.shape import confidence, locate
 from face3d.shape.landmarker import Images
-from face3d.shape.search import Found, settle
+from face3d.shape.search import Found, read_face, settle
 
 _CLICKED = ("exocanthion_r", "exocanthion_l", "pronasale")
 # On a face of average size: how far the clicks may be from any face's shape, and how far a fit may stray from
@@ -103,7 +103,7 @@ def _found_at(subject: Subject, clicks: np.ndarray, models: Models) -> Found:
         ).max()
         # On a face that the networks do not know, the person's word counts for more than theirs.
         if not stray_mm < (_SURE_STRAY_MM if rough.log_odds > 0 else _STRAY_MM):
-            rough, fine = first, read_shape(surface, first.scan_to_head, models)
+            rough, fine = first, read_face(surface, first.scan_to_head, models)
         if fine.seen.measured.mean() > _LEAST_SURFACE:
             return Found(surface, fine, confidence(rough, fine, models))
     raise NoFaceError("Expected a surface at the three points, but found next to none. Check them.")

@@ -17,7 +17,7 @@ from face3d.core.origin import origin_of
 from face3d.core.result import Result
 from face3d.core.scan import Scan
 from face3d.core.schemes import Scheme, check_scheme_of_method, needs_head
-from face3d.core.transform import compose, scale_of
+from face3d.core.transform import compose, inverse_of, scale_of
 from face3d.core.units import Unit
 from face3d.detect.heads import head_candidates
 from face3d.detect.nose import nose_candidates
@@ -29,11 +29,12 @@ from face3d.methods.gaps import defined_by
 from face3d.models import Models, load_models
 from face3d.preprocess.caps import without_caps
 from face3d.preprocess.subjects import FrameSubject, ScanSubject, Subject, subject_of
-from face3d.shape.cover import find_cover
+from face3d.shape.cover import covered_and_smiling
 from face3d.shape.defects import problems_of
 from face3d.shape.estimates import whole_face_estimate
 from face3d.shape.expert import Prediction
 from face3d.shape.eyes import find_eyes
+from face3d.shape.frame_expert import FramePrediction, with_images
 from face3d.shape.frames import around_heads, checked_faces, search_frame
 from face3d.shape.landmarker import DetectedFace, FaceT, Images, Landmarker, Placement, colors_or_note
 from face3d.shape.local import local_estimate
@@ -173,17 +174,27 @@ def locate_face(
     if placed is None:
         return None
     landmarks, pose = located(placed.landmarks, placed.scan_to_map, placed.scan_to_head, unit.mm_per_unit)
-    notes = face.surface.scan.notes + placed.notes
-    result = Result(landmarks, pose, unit, face.confidence, notes=notes, **origin_of(source))
-    eyes = placed.eyes and placed.eyes.transformed(np.linalg.inv(placed.scan_to_map), unit.mm_per_unit)
-    result = replace(result, eyes=eyes, problems=placed.problems, smiling=placed.smiling)
+    eyes = placed.eyes and placed.eyes.transformed(inverse_of(placed.scan_to_map), unit.mm_per_unit)
+    result = Result(
+        landmarks,
+        pose,
+        unit,
+        face.confidence,
+        notes=face.surface.scan.notes + placed.notes,
+        method=landmarker.method,
+        listed=placed.listed,
+        eyes=eyes,
+        problems=placed.problems,
+        smiling=placed.smiling,
+        **origin_of(source),
+    )
     if head and isinstance(landmarker, DefaultLandmarker):
         from face3d.shape.head.stage import with_head
 
         return with_head(
             result, source if isinstance(source, Frame) else face.surface, images.texture, landmarker.models
         )
-    return replace(result, method=landmarker.method, listed=placed.listed)
+    return result
 
 
 @dataclass(frozen=True)
@@ -212,12 +223,14 @@ class DefaultLandmarker:
 
     def locate(self, face: Found, subject: Subject, images: Images) -> Placement:
         """Estimate the points from the whole face, look again at each, and put them on the skin."""
-        models, surface, prediction = self.models, face.surface, face.prediction
+        models, surface = self.models, face.surface
+        prediction = with_images(surface, face.prediction, images)
         whole = whole_face_estimate(surface, prediction, images)  # shape, colour and detections, fused
-        cover = find_cover(prediction.seen, whole.image, models)
-        covered = cover.hides(whole.estimate.points)
+        covered, smiling = covered_and_smiling(prediction, whole)
         local = local_estimate(surface, prediction, whole.estimate, ~covered, whole.in_register, images.photo)
-        fused = refine(whole.estimate, local, point_model(models))
+        # The frame expert infers hidden points as well as the point distribution model does.
+        model = None if isinstance(prediction, FramePrediction) else point_model(models)
+        fused = refine(whole.estimate, local, model)
         landmarks = place(surface.scan, prediction, whole, fused, covered)
         return Placement(
             landmarks,
@@ -226,7 +239,7 @@ class DefaultLandmarker:
             whole.notes,
             eyes=None if whole.image is None else find_eyes(surface, prediction, images.photo, models),
             problems=problems_of(surface, prediction, covered),
-            smiling=cover.smiling,
+            smiling=smiling,
         )
 
 
@@ -298,7 +311,9 @@ def _faces_and_name(
     found, taken = detect_faces(landmarker, searched, given, images.texture)
     results = filter(None, (locate_face(landmarker, face, source, taken, images, head) for face in found))
     faces = [Face(result, None if isinstance(passed, str | PathLike) else source) for result in results]
-    return sorted(faces, key=lambda f: -f.quality), "The frame" if isinstance(source, Frame) else source.name
+    if faces[1:]:
+        faces.sort(key=lambda face: -face.quality)
+    return faces, "The frame" if isinstance(source, Frame) else source.name
 
 
 def _chosen(faces: list[Face], number: int | None, name: str) -> Face:

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from face3d.core.errors import InputError, checked_type
 from face3d.core.transform import apply
+
+_AT_ORIGIN = np.eye(4)
+_AT_ORIGIN.flags.writeable = False
 
 
 @dataclass(frozen=True)
@@ -45,20 +49,16 @@ class Camera:
             raise InputError(f"Expected up to 8 finite distortion terms in OpenCV's order, received {terms}.")
         object.__setattr__(self, "distortion", terms + (0.0,) * (8 - len(terms)) if any(terms) else ())
 
+    @cached_property
+    def lens(self) -> tuple[float, ...]:
+        """The intrinsics as `pixel_of` takes them."""
+        terms = self.fx, self.fy, self.cx, self.cy, 1 - 2 * self.mirrored, bool(self.distortion)
+        return tuple(map(float, (*terms, *(self.distortion or [0] * 8))))
+
     def project(self, points: np.ndarray) -> np.ndarray:
         """Return the (..., 2) column and row of (..., 3) points in camera coordinates."""
         points = _rows_of(points, 3, "points")
-        x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
-        x = -x if self.mirrored else x
-        if self.distortion:
-            k1, k2, p1, p2, k3, k4, k5, k6 = self.distortion
-            r2 = x * x + y * y
-            radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-            x, y = (
-                x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
-                y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
-            )
-        return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
+        return np.stack(pixel_of(self.lens, points[..., 0], points[..., 1], points[..., 2]), axis=-1)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """Return the (..., 3) points at z = 1 that project to the (..., 2) columns and rows."""
@@ -76,6 +76,20 @@ class Camera:
         return np.stack(
             [-xy[..., 0] if self.mirrored else xy[..., 0], xy[..., 1], np.ones(xy.shape[:-1])], -1
         )
+
+
+def pixel_of(lens: tuple[float, ...], x: Any, y: Any, z: Any) -> tuple[Any, Any]:
+    """Return the column and row of camera coordinates, which are numbers or arrays. Kernels call it too."""
+    fx, fy, cx, cy, side, is_distorted, k1, k2, p1, p2, k3, k4, k5, k6 = lens
+    x, y = side * x / z, y / z
+    if is_distorted:
+        r2 = x * x + y * y
+        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        x, y = (
+            x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
+            y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
+        )
+    return fx * x + cx, fy * y + cy
 
 
 def _rows_of(values: np.ndarray, width: int, label: str) -> np.ndarray:
@@ -129,12 +143,13 @@ class Photo:
 
     image: np.ndarray
     camera: Camera
-    scan_to_camera: np.ndarray = field(default_factory=lambda: np.eye(4))
+    scan_to_camera: np.ndarray = field(default_factory=lambda: _AT_ORIGIN)
 
     def __post_init__(self) -> None:
         checked_type(self.camera, Camera, "camera", "a face3d.Camera")
         object.__setattr__(self, "image", checked_image(self.image, "the photograph"))
-        object.__setattr__(self, "scan_to_camera", checked_pose(self.scan_to_camera, "scan_to_camera"))
+        if self.scan_to_camera is not _AT_ORIGIN:
+            object.__setattr__(self, "scan_to_camera", checked_pose(self.scan_to_camera, "scan_to_camera"))
 
     def colors_at(self, points: np.ndarray) -> np.ndarray:
         """Return the (H, W, 3) uint8 RGB at a scan's (H, W, 3) points, hidden or not; black out of view.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,11 @@ QUALITY_RADIUS_MM = 3.0
 
 # A face that looks straight at a camera has its y and z against the camera's.
 _CAMERA_TO_FACING = np.diag([1.0, -1.0, -1.0])
+_TO_FACING = {
+    "scan": np.eye(3),
+    "RAS": np.array([[-1.0, 0, 0], [0, 0, 1], [0, 1, 0]]),
+    "LPS": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+}
 
 
 class Angles(NamedTuple):
@@ -40,6 +45,11 @@ class Evidence(NamedTuple):
     shape: float
     texture: float
     detector: float
+
+
+@lru_cache(maxsize=16)
+def _rows_among(held: tuple[str, ...], names: tuple[str, ...]) -> np.ndarray:
+    return np.array([held.index(name) for name in names], int)
 
 
 class Facts:
@@ -76,9 +86,9 @@ class Facts:
         return dict(zip(self.names, values[self._rows].tolist(), strict=True))
 
     @cached_property
-    def _rows(self) -> list[int]:
+    def _rows(self) -> np.ndarray:
         """Where the points of `names` are among all of the result's."""
-        return list(map(self.result.landmarks.names.index, self.names))
+        return _rows_among(self.result.landmarks.names, self.names)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -88,7 +98,7 @@ class Facts:
     @property
     def points(self) -> np.ndarray:
         """The (K, 3) points of `names`, in the input's own coordinates and unit."""
-        return self.result.landmarks.points[self._rows].copy()
+        return self.result.landmarks.points.take(self._rows, axis=0)
 
     @cached_property
     def sigma_mm(self) -> dict[str, float]:
@@ -143,10 +153,8 @@ class Facts:
 
     @property
     def angles_deg(self) -> Angles:
-        """Yaw, pitch and roll: 0 when facing a camera, or when a scan's axes are the head's."""
-        rotation = self.result.pose[:3, :3]
-        if self.result.from_camera:
-            rotation = _CAMERA_TO_FACING @ rotation
+        """Yaw, pitch and roll: 0 when facing a camera, straight in a volume, or on a scan's own axes."""
+        rotation = _TO_FACING.get(self.result.coordinates, _CAMERA_TO_FACING) @ self.result.pose[:3, :3]
         (xx, _, xz), (yx, yy, yz), (zx, _, zz) = rotation.tolist()
         level = math.hypot(yx, yy)
         # Straight up or down, as in a z-up scan, yaw and roll share an axis: yaw takes it all.

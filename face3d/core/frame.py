@@ -52,12 +52,10 @@ class Frame:
             )
         checked_type(self.camera, Camera, "camera", "a face3d.Camera")
         checked_type(self.color_camera, Camera | None, "color_camera", "a face3d.Camera")
-        checked_type(self.time_s, Real | None, "time_s", "a number of seconds")
-        object.__setattr__(
-            self,
-            "depth_mm",
-            np.require(depth, np.uint16 if depth.dtype == np.uint16 else np.float32, ["C", "W", "A"]),
-        )
+        checked_type(self.time_s, (float, type(None), Real), "time_s", "a number of seconds")
+        if not (depth.dtype in (np.uint16, np.float32) and depth.flags.carray):
+            depth = np.array(depth, np.uint16 if depth.dtype == np.uint16 else np.float32, order="C")
+        object.__setattr__(self, "depth_mm", depth)
         if self.depth_to_color is not None:
             if self.color_camera is None:
                 raise InputError("Received depth_to_color without color_camera. Pass both, or neither.")
@@ -76,8 +74,9 @@ class Frame:
         """The colour image with its camera, if there is one."""
         if self.color is None:
             return None
-        pose = np.eye(4) if self.depth_to_color is None else self.depth_to_color
-        return Photo(self.color, self.color_camera or self.camera, pose)
+        if self.depth_to_color is None:
+            return Photo(self.color, self.color_camera or self.camera)
+        return Photo(self.color, self.color_camera or self.camera, self.depth_to_color)
 
     @property
     def points(self) -> np.ndarray:

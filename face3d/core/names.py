@@ -72,7 +72,13 @@ class Names(tuple[str, ...]):
 
     def rows(self, *prefixes: str) -> list[int]:
         """Return the positions of the names that start with any of the prefixes."""
-        return [row for row, name in enumerate(self) if name.startswith(prefixes)]
+        if prefixes not in self._found:
+            self._found[prefixes] = [row for row, name in enumerate(self) if name.startswith(prefixes)]
+        return self._found[prefixes].copy()
+
+    @cached_property
+    def _found(self) -> dict[tuple[str, ...], list[int]]:
+        return {}
 
     def rows_of(self, names: Iterable[str]) -> list[int]:
         """Return the positions of these names."""

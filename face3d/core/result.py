@@ -1,7 +1,7 @@
 """Everything that is known about one face, as a plain record."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -93,12 +93,7 @@ class Result:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The points to show: those of `listed` that were found."""
-        held = self.landmarks.names
-        usual = (
-            *ANATOMICAL,
-            *(name for name in held if name not in TABLE or "outline" not in TABLE[name].group),
-        )
-        return tuple(name for name in dict.fromkeys(self.listed or usual) if name in held)
+        return _shown(self.landmarks.names, self.listed)
 
     @cached_property
     def semilandmarks(self) -> dict[str, Landmarks]:
@@ -119,3 +114,9 @@ class Result:
     def shown(self) -> Landmarks:
         """The record of the points in `names`."""
         return self.landmarks.picked(self.names)
+
+
+@lru_cache(maxsize=16)  # every frame of a stream asks
+def _shown(held: tuple[str, ...], listed: tuple[str, ...]) -> tuple[str, ...]:
+    usual = (*ANATOMICAL, *(name for name in held if name not in TABLE or "outline" not in TABLE[name].group))
+    return tuple(name for name in dict.fromkeys(listed or usual) if name in held)

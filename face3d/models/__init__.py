@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +33,10 @@ LATER_FILES = (
     "head/side.onnx",
     "head/points.npz",
 )
+#: A fine-tuned folder lacks this, so that frames too are read by the experts that learnt the lab's points.
+FRAME_EXPERT = "frame.onnx"
 VERSION = 2
-_RENAMED_SINCE_VERSION_1 = {"head_detector.npz": "spotter.npz", "head_pose.npz": "poser.npz"}
+_RENAMED_SINCE_VERSION_1 = {"head_detector": "spotter", "head_pose": "poser"}
 #: The model of the face detector that the published methods share, which lies among theirs.
 DETECTOR = "detector"
 
@@ -45,15 +47,15 @@ class Models:
 
     folder: Path = SHIPPED
 
-    @cached_property
+    @property
     def version(self) -> int:
         """The folder's format."""
-        return int(_arrays(self.folder / "average.npz").get("version", 1))
+        return _version(self.folder)
 
-    @cached_property
+    @property
     def names(self) -> Names:
         """The points of the average face and the other face models, in their order."""
-        return FIRST_POINTS if self.version == 1 else Names(self.arrays("average")["names"].tolist())
+        return _names(self.folder)
 
     @property
     def for_eyes_and_head(self) -> "Models":
@@ -61,23 +63,19 @@ class Models:
         return self if self.version > 1 else Models()
 
     def has(self, name: str) -> bool:
-        """Tell whether there is a model of this name. A stage that a folder predates is left out."""
-        return any(_exists(self._path(f"{name}{suffix}")) for suffix in (".onnx", ".npz"))
+        """Tell whether there is a model of this name. A stage without one is left out."""
+        return _has(self.folder, name)
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         """Return the arrays of `name`.npz."""
-        arrays = _arrays(self._path(f"{name}.npz"))
+        arrays = _arrays(self.folder, name)
         if name == "accept" and self.version == 1:
             return arrays | {"inferred_gain": arrays["error_gain"]}
         return arrays
 
-    def _path(self, file: str) -> Path:
-        renamed = file in _RENAMED_SINCE_VERSION_1 and self.version == 1
-        return _joined(self.folder, _RENAMED_SINCE_VERSION_1[file] if renamed else file)
-
     def network(self, name: str) -> Network:
         """Return the network in `name`.onnx."""
-        return _network(self._path(f"{name}.onnx"))
+        return _network(self.folder, name)
 
     def logits(self, name: str, features: np.ndarray) -> np.ndarray:
         """Return the (N,) log odds that the classifier in `name`.npz gives to (N, F) features."""
@@ -127,6 +125,7 @@ def fingerprint(model: str | os.PathLike[str] | None = None, method: str | None 
     if method is None or method == "default":
         models = load_models(model)
         paths = [models.folder / name for name in FILES + LATER_FILES * (models.version > 1)]
+        paths += [models.folder / FRAME_EXPERT] * models.has("frame")
     else:  # Methods take the average face and the point distribution model from the package.
         paths = [method_file(name, model) for name in (method, DETECTOR)]
         paths += [SHIPPED / "average.npz", SHIPPED / "points.npz"]
@@ -135,31 +134,51 @@ def fingerprint(model: str | os.PathLike[str] | None = None, method: str | None 
 
 def forget_models() -> None:
     """Have models read from disk again, after training has replaced one."""
-    _exists.cache_clear()
-    _arrays.cache_clear()
-    _network.cache_clear()
+    for cached in (_version, _names, _has, _arrays, _network):
+        cached.cache_clear()
 
 
-# Paths are slow to join and to look up, and each frame asks for many.
-_joined, _exists = cache(Path.joinpath), cache(Path.is_file)
+def _path(folder: Path, name: str, suffix: str) -> Path:
+    renamed = name in _RENAMED_SINCE_VERSION_1 and _version(folder) == 1
+    return folder / f"{_RENAMED_SINCE_VERSION_1[name] if renamed else name}{suffix}"
 
 
 @cache
-def _arrays(path: Path) -> dict[str, np.ndarray]:
-    with np.load(path) as file:
+def _version(folder: Path) -> int:
+    return int(_arrays(folder, "average").get("version", 1))
+
+
+@cache
+def _names(folder: Path) -> Names:
+    return FIRST_POINTS if _version(folder) == 1 else Names(_arrays(folder, "average")["names"].tolist())
+
+
+@cache
+def _has(folder: Path, name: str) -> bool:
+    return any(_path(folder, name, suffix).is_file() for suffix in (".onnx", ".npz"))
+
+
+@cache
+def _arrays(folder: Path, name: str) -> dict[str, np.ndarray]:
+    with np.load(_path(folder, name, ".npz")) as file:
         return dict(file)
 
 
 @cache
-def _network(path: Path) -> Network:
+def _network(folder: Path, name: str) -> Network:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     onnxruntime = require("onnxruntime")
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the networks are too small to share out; batches use the cores
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        _path(folder, name, ".onnx"), options, providers=["CPUExecutionProvider"]
+    )
+    outputs = [output.name for output in session.get_outputs()]
 
     def run(image: np.ndarray, kinds: np.ndarray | None = None) -> list[np.ndarray]:
-        return session.run(None, {"image": image[None]} if kinds is None else {"image": image, "kind": kinds})
+        return session.run(
+            outputs, {"image": image[None]} if kinds is None else {"image": image, "kind": kinds}
+        )
 
     return run

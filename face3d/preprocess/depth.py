@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from face3d.core.camera import pixel_rays
+from face3d.core.camera import pixel_of, pixel_rays
 from face3d.core.frame import Frame
 from face3d.core.jit import loop, subroutine
 from face3d.core.scan import Scan
@@ -43,21 +43,21 @@ def points_and_noses(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
 
 def surface_around(frame: Frame, centre: np.ndarray, radius_mm: float, spacing_mm: float) -> Surface | None:
     """Return a frame's points near a (3,) place in the camera's coordinates, about `spacing_mm` apart."""
-    if not centre[2] > 50:
+    x, y, z = centre.tolist()
+    if not z > 50:
         return None
-    column, row = frame.camera.project(centre).tolist()
-    pixel_mm = float(centre[2]) / frame.camera.fx
+    (column, row), pixel_mm = pixel_of(frame.camera.lens, x, y, z), z / frame.camera.fx
     reach, stride = 1.1 * radius_mm / pixel_mm, max(1, round(spacing_mm / pixel_mm))
     box = int(column - reach), int(row - reach), int(column + reach) + 1, int(row + reach) + 1
     points = frame_points(frame, box, stride)
-    return Surface(Scan(points), stride * pixel_mm, seen_from_origin=True) if len(points) else None
+    return Surface(Scan(points, photo=frame.photo), stride * pixel_mm, True) if len(points) else None
 
 
-def depth_gaps(frame: Frame, points: np.ndarray) -> np.ndarray:
-    """Return how far each of (N, 3) points lies behind the closest match among the four nearest pixels."""
-    gaps = np.full(len(points), np.inf)
-    _gaps(frame.depth_mm, frame.camera.project(points), points, gaps)
-    return gaps
+def is_in_view(frame: Frame, points: np.ndarray, sigma_mm: np.ndarray) -> np.ndarray:
+    """Tell at which (N, 3) points, of (N,) errors, the sensor measures a surface."""
+    in_view = np.zeros(len(points), bool)
+    _match(frame.depth_mm, frame.camera.lens, points, sigma_mm, in_view)
+    return in_view
 
 
 def _back_projected(
@@ -65,21 +65,23 @@ def _back_projected(
 ) -> np.ndarray:
     height, width = frame.depth_mm.shape
     left, top, right, bottom = box or (0, 0, width, height)
-    rows = np.arange(max(top, 1), min(bottom, height - 1), stride, dtype=np.int64)
-    columns = np.arange(max(left, 1), min(right, width - 1), stride, dtype=np.int64)
+    rows = range(max(top, 1), min(bottom, height - 1), stride)
+    columns = range(max(left, 1), min(right, width - 1), stride)
     rays, points = pixel_rays(frame.camera, height, width), np.empty((len(rows) * len(columns), 3))
-    return points[: _points(frame.depth_mm, rays, float(frame.camera.fx), rows, columns, points, noses)]
+    grid = rows.start, rows.stop, columns.start, columns.stop, int(stride)
+    return points[: _points(frame.depth_mm, rays, float(frame.camera.fx), grid, points, noses)]
 
 
 @loop
-def _gaps(depth: np.ndarray, pixels: np.ndarray, points: np.ndarray, gaps: np.ndarray) -> None:
+def _match(
+    depth: np.ndarray, lens: tuple[float, ...], points: np.ndarray, sigma_mm: np.ndarray, in_view: np.ndarray
+) -> None:
     for i in range(len(points)):
-        x, y = pixels[i, 0], pixels[i, 1]
+        x, y = pixel_of(lens, points[i, 0], points[i, 1], points[i, 2])
         if 0 <= x < depth.shape[1] - 1 and 0 <= y < depth.shape[0] - 1:
             for row in (int(y), int(y) + 1):
                 for column in (int(x), int(x) + 1):
-                    gap = points[i, 2] - depth[row, column]
-                    gaps[i] = gap if abs(gap) < abs(gaps[i]) else gaps[i]
+                    in_view[i] |= abs(points[i, 2] - depth[row, column]) < 6 + min(sigma_mm[i], 4.0)
 
 
 @loop
@@ -87,15 +89,14 @@ def _points(
     depth: np.ndarray,
     rays: np.ndarray,
     focal: float,
-    rows: np.ndarray,
-    columns: np.ndarray,
+    grid: tuple[int, int, int, int, int],
     points: np.ndarray,
     noses: np.ndarray,
 ) -> int:
     """Fill `points` and count them. Unless `noses` is empty, tell there which of them could be one."""
-    count = 0
-    for row in rows:
-        for column in columns:
+    count, (top, bottom, left, right, stride) = 0, grid
+    for row in range(top, bottom, stride):
+        for column in range(left, right, stride):
             z = float(depth[row, column])
             if not 0 < z < FARTHEST_MM:
                 continue

@@ -48,7 +48,7 @@ class FrameSubject:
         samples *= mm_per_unit
         return samples, seeds * mm_per_unit
 
-    def surface(self, scan_to_head: np.ndarray, spacing_mm: float = 0.7) -> Surface | None:
+    def surface(self, scan_to_head: np.ndarray, spacing_mm: float = 1.25) -> Surface | None:
         """Return the points of the face at a (4, 4) pose, thinned to about `spacing_mm` if denser."""
         size = 1 / scale_of(scan_to_head)
         centre = (FACE_CENTRE - scan_to_head[:3, 3]) @ scan_to_head[:3, :3] * size**2

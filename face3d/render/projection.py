@@ -3,15 +3,16 @@
 import cv2
 import numpy as np
 
-from face3d.core.camera import Photo
-from face3d.core.transform import scale_of
-from face3d.render.color_map import look_up
+from face3d.core.camera import Camera, Photo, pixel_of
+from face3d.core.jit import loop
+from face3d.core.transform import inverse_of, scale_of
 from face3d.render.height_map import Surface
-from face3d.render.raster import to_screen
+from face3d.render.raster import moved, to_screen
 from face3d.render.window import COLOR, Window
 
 _SHADOW_MAP = Window(96, 96, 2.5, 120.0)
 _HIDDEN_BEHIND_MM = 9.0
+_WIDEST_BLUR = 99
 
 
 def project_photo(
@@ -41,26 +42,72 @@ def photo_colors(
     photo: Photo, surface: Surface, scan_to_head: np.ndarray, places: np.ndarray, step_mm: float
 ) -> np.ndarray:
     """Do the same for any (H, W, 3) places in the head's frame, which lie about `step_mm` apart."""
-    head_to_camera = photo.scan_to_camera @ np.linalg.inv(scan_to_head)
-    points = to_screen(places.reshape(-1, 3), head_to_camera).reshape(places.shape)
-    pixels, (rows, columns) = photo.camera.project(points), photo.image.shape[:2]
-    x, y = pixels[..., 0], pixels[..., 1]
-    shown = (points[..., 2] > 0) & (x >= 0) & (x <= columns - 1) & (y >= 0) & (y <= rows - 1)
-    colors = np.full(points.shape, np.nan, np.float32)
-    if not shown.any():
-        return colors
-    centre, scale = points[shown].mean(axis=0), 1 / scale_of(head_to_camera)
-    left, top = int(x[shown].min()), int(y[shown].min())
-    crop = photo.image[top : int(y[shown].max()) + 2, left : int(x[shown].max()) + 2].astype(np.float32)
-    footprint = step_mm / scale * photo.camera.fx / centre[2]
+    head_to_camera = photo.scan_to_camera @ inverse_of(scan_to_head)
+    pixels = pixels_of(places, head_to_camera, photo.camera)
     if not (surface.seen_from_origin and not photo.scan_to_camera[:3, 3].any()):
-        shown &= ~_hidden(points, surface, photo.scan_to_camera, centre, scale)
-    found = look_up(
-        cv2.blur(crop, (int(footprint) | 1,) * 2),
-        np.where(shown[..., None], pixels - np.array([left, top], np.float32), 0),
-    )
-    np.copyto(colors, np.atleast_3d(found), where=shown[..., None])
+        points = to_screen(places.reshape(-1, 3), head_to_camera).reshape(places.shape)
+        if (shown := np.isfinite(pixels[..., 0])).any():
+            centre, scale = points[shown].mean(axis=0), 1 / scale_of(head_to_camera)
+            pixels[_hidden(points, surface, photo.scan_to_camera, centre, scale)] = np.nan
+    if (colors := colors_at(photo, pixels, head_to_camera, step_mm)) is None:
+        return np.full(places.shape, np.nan, np.float32)
+    colors[pixels[..., 0] < 0] = np.nan
     return colors
+
+
+def pixels_of(places: np.ndarray, head_to_camera: np.ndarray, camera: Camera) -> np.ndarray:
+    """Return the (H, W, 2) float32 pixels of (H, W, 3) places in the head's frame; NaN behind the camera."""
+    pixels = np.empty((*places.shape[:2], 2), np.float32)
+    _project(np.ascontiguousarray(places, float), head_to_camera, camera.lens, pixels)
+    return pixels
+
+
+def colors_at(
+    photo: Photo, pixels: np.ndarray, head_to_camera: np.ndarray, step_mm: float
+) -> np.ndarray | None:
+    """Return the (H, W, 3) float32 colours of places about `step_mm` apart; None if none is in the image.
+
+    The (H, W, 2) `pixels` are overwritten. Those off the image become negative, and their colour is 0.
+    """
+    box = np.empty(4, np.float32)
+    if not _crop(pixels, *photo.image.shape[:2], box):
+        return None
+    left, top, right, bottom = map(int, box.tolist())
+    crop = photo.image[top : bottom + 2, left : right + 2]
+    crop = crop if crop.dtype == np.uint8 else crop.astype(np.float32)
+    footprint = step_mm * scale_of(head_to_camera) * photo.camera.fx / abs(float(head_to_camera[2, 3]))
+    if footprint > 2:
+        crop = cv2.blur(crop, (int(min(footprint, _WIDEST_BLUR)) | 1,) * 2)
+    colors = cv2.remap(crop, pixels, None, cv2.INTER_LINEAR).astype(np.float32, copy=False)
+    return colors if colors.ndim == 3 else cv2.merge([colors] * 3)
+
+
+@loop
+def _project(places: np.ndarray, to_camera: np.ndarray, lens: tuple[float, ...], pixels: np.ndarray) -> None:
+    for row in range(places.shape[0]):
+        for column in range(places.shape[1]):
+            x, y, z = moved(to_camera, places[row, column, 0], places[row, column, 1], places[row, column, 2])
+            u, v = pixel_of(lens, x, y, z if z > 0 else np.nan)
+            pixels[row, column, 0], pixels[row, column, 1] = u, v
+
+
+@loop
+def _crop(pixels: np.ndarray, rows: int, columns: int, box: np.ndarray) -> bool:
+    """Find the box of the (H, W, 2) pixels in an image, and count from its corner; others go far out."""
+    left, top, right, bottom = np.float32(columns), np.float32(rows), np.float32(-1), np.float32(-1)
+    for row in range(pixels.shape[0]):
+        for column in range(pixels.shape[1]):
+            x, y = pixels[row, column, 0], pixels[row, column, 1]
+            if 0 <= x <= columns - 1 and 0 <= y <= rows - 1:
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+            else:
+                pixels[row, column, 0] = pixels[row, column, 1] = -9
+    box[0], box[1], box[2], box[3] = np.floor(left), np.floor(top), right, bottom
+    for row in range(pixels.shape[0]):
+        for column in range(pixels.shape[1]):
+            pixels[row, column, 0] -= box[0]
+            pixels[row, column, 1] -= box[1]
+    return bool(right >= 0)
 
 
 def _hidden(

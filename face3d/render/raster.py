@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from face3d.core.jit import loop
+from face3d.core.camera import pixel_of
+from face3d.core.jit import loop, subroutine
 
 
 class Raster(NamedTuple):
@@ -51,14 +52,23 @@ def to_screen(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return screen
 
 
+subroutine(pixel_of)  # for the kernels that project; it lives with Camera, which loads without Numba
+
+
+@subroutine
+def moved(matrix: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Move one point by a (4, 4) matrix, inside a kernel."""
+    return (
+        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z + matrix[0, 3],
+        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z + matrix[1, 3],
+        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z + matrix[2, 3],
+    )
+
+
 @loop
 def _move(points: np.ndarray, matrix: np.ndarray, screen: np.ndarray) -> None:
     for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        for axis in range(3):
-            screen[i, axis] = (
-                matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2] * z + matrix[axis, 3]
-            )
+        screen[i, 0], screen[i, 1], screen[i, 2] = moved(matrix, points[i, 0], points[i, 1], points[i, 2])
 
 
 @loop

@@ -26,9 +26,9 @@ def splat_means(
     screen: np.ndarray, rows: int, columns: int, radius: float, layer: float, lowest: float, highest: float
 ) -> np.ndarray:
     """Return what `splat` does, sooner and more blurred: each pixel's mean in place of its plane."""
-    sums = np.zeros((rows, columns, 2), np.float32)
-    _add_heights(screen, float(radius), float(layer), lowest, highest, sums)
-    return np.where(sums[..., 1] > 0, sums[..., 0], np.float32(np.nan))
+    height, sums = np.empty((rows, columns), np.float32), np.zeros((rows, columns, 3), np.float32)
+    _add_heights(screen, float(radius), float(layer), lowest, highest, sums, height)
+    return height
 
 
 def splat_colors(
@@ -106,24 +106,37 @@ def _fit_planes(sums: np.ndarray, stiffness: float, front: np.ndarray) -> None:
 
 @loop
 def _add_heights(
-    screen: np.ndarray, radius: float, layer: float, lowest: float, highest: float, sums: np.ndarray
+    screen: np.ndarray,
+    radius: float,
+    layer: float,
+    lowest: float,
+    highest: float,
+    sums: np.ndarray,
+    height: np.ndarray,
 ) -> None:
-    """Keep each pixel's running mean and weight. A point on a higher layer starts them again."""
-    inverse, one = np.float32(1 / radius), np.float32(1.001)
+    """Keep each pixel's first height, and the weights and offsets from it. A higher layer starts again."""
+    inverse, one, zero, thickness = (
+        np.float32(1 / radius),
+        np.float32(1.001),
+        np.float32(0),
+        np.float32(layer),
+    )
     for i in range(len(screen)):
         x, y, z = screen[i, 0], screen[i, 1], screen[i, 2]
         if lowest <= z <= highest:
             (left, right), (top, bottom) = _span(x, radius, sums.shape[1]), _span(y, radius, sums.shape[0])
             for row in range(top, bottom):
+                down = one - abs(y - np.float32(row)) * inverse
                 for column in range(left, right):
-                    w = (one - abs(x - np.float32(column)) * inverse) * (
-                        one - abs(y - np.float32(row)) * inverse
-                    )
-                    above, total = z - sums[row, column, 0], sums[row, column, 1]
-                    if above > -layer or total == 0:
-                        total = w if above > layer else total + w
-                        sums[row, column, 0] += above * w / total
-                        sums[row, column, 1] = total
+                    w, above = down * (one - abs(x - np.float32(column)) * inverse), z - sums[row, column, 0]
+                    if above > thickness or sums[row, column, 1] == 0:
+                        sums[row, column, 0], sums[row, column, 1], sums[row, column, 2] = z, w, zero
+                    elif above > -thickness:
+                        sums[row, column, 1] += w
+                        sums[row, column, 2] += w * above
+    for row in range(sums.shape[0]):
+        for column in range(sums.shape[1]):
+            height[row, column] = sums[row, column, 0] + sums[row, column, 2] / sums[row, column, 1]
 
 
 @loop

@@ -1,7 +1,7 @@
 """The parts of the head's frame that face maps show."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -52,6 +52,7 @@ class Window:
         """Return the (..., 2) column and row of points in the head's frame."""
         return points[..., :2] / (self.step_mm, -self.step_mm) + self.head_to_screen[:2, 3]
 
+    @cache  # noqa: B019 (there are few windows, and each keeps its pixels' places)
     def finer(self, factor: float) -> Self:
         """Return the same area with `factor` times as many pixels each way."""
         rows, columns = round(self.rows * factor), round(self.columns * factor)
@@ -64,6 +65,8 @@ COARSE = Window(64, 64, 3.0, 80.0)
 FINE = Window(144, 112, 1.25, 72.0)
 #: For the texture expert.
 COLOR = Window(96, 96, 1.5, 64.0)
+#: For the frame expert, whose sensors are coarser than scanners.
+FRAME = Window(96, 80, 1.875, 72.0)
 #: For the cover network.
 COVER = FINE.finer(0.5)
 #: For the local network: centred on a point, and seen along its normal.

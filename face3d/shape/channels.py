@@ -1,8 +1,8 @@
-"""What the local network and the cover network read: shape and colour together."""
+"""What the local network, the cover network and the frame expert read: shape and colour together."""
 
 import cv2
 import numpy as np
-from face3d_fusion import chroma_channels, compensate_patches
+from face3d_fusion import chroma_channels, compensate, compensate_patches
 
 from face3d.render.color_map import look_up
 from face3d.render.patches import Patches
@@ -47,3 +47,9 @@ def cover_channels(seen: FaceMap, image: np.ndarray | None) -> np.ndarray:
         for number, layer in enumerate(chroma_channels(image), 6):
             channels[number] = np.where(_BEYOND_COLOR, 0, look_up(layer, _COVER_IN_COLOR))
     return channels
+
+
+def frame_channels(seen: FaceMap, image: np.ndarray | None) -> np.ndarray:
+    """Return the (9, rows, columns) channels of a face map and its colour; the last four are 0 without it."""
+    color = np.zeros((4, *seen.window.shape), np.float32) if image is None else compensate(image)
+    return np.concatenate([seen.channels, color])

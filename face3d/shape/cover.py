@@ -13,8 +13,10 @@ from face3d.models import Models
 from face3d.render.height_map import Surface, sample
 from face3d.render.window import COVER
 from face3d.shape.channels import cover_channels
-from face3d.shape.estimates import face_colors
+from face3d.shape.estimates import WholeFace, face_colors
+from face3d.shape.expert import Prediction
 from face3d.shape.face_map import FaceMap, face_map
+from face3d.shape.frame_expert import FramePrediction
 from face3d.shape.landmarker import colors_or_note
 
 #: The cells of a cover map.
@@ -49,6 +51,14 @@ def find_cover(seen: FaceMap, image: np.ndarray | None, models: Models) -> Cover
         return Cover(np.zeros(CELLS.shape, np.float32))
     probability, smile = models.network("cover")(cover_channels(seen, image))
     return Cover(probability, bool(smile > _SMILING))
+
+
+def covered_and_smiling(prediction: Prediction, whole: WholeFace) -> tuple[np.ndarray, bool | None]:
+    """Tell which of a face's (K,) points are covered, and whether it smiles. The frame expert has said so."""
+    if isinstance(prediction, FramePrediction):
+        return prediction.covered, prediction.smile_probability > _SMILING
+    cover = find_cover(prediction.seen, whole.image, prediction.models)
+    return cover.hides(whole.estimate.points), cover.smiling
 
 
 def skin_of(

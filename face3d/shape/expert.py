@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from face3d.core.names import Names
-from face3d.core.transform import apply
+from face3d.core.transform import apply, inverse_of
 from face3d.models import Models
 from face3d.render.height_map import Surface, sample
 from face3d.render.window import COARSE
+from face3d.shape.clefts import cleft_error_mm
 from face3d.shape.face_map import FaceMap, face_map, rough_map
 from face3d.shape.pose import head_frame
 
@@ -60,9 +61,14 @@ class Prediction:
     @cached_property
     def scan_points(self) -> np.ndarray:
         """The (K, 3) points in the scan's coordinates."""
-        return apply(np.linalg.inv(self.scan_to_head), self.points)
+        return apply(inverse_of(self.scan_to_head), self.points)
 
-    @property
+    @cached_property
+    def cleft_error_mm(self) -> np.ndarray:
+        """The (K,) depth of a cleft beside each point; 0 away from one."""
+        return cleft_error_mm(self.seen, self.points, self.names)
+
+    @cached_property
     def correction_mm(self) -> float:
         """How far aligning again would move the points, at most."""
         return float(np.abs(apply(self.aligned, self.scan_points) - self.points).max())

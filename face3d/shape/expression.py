@@ -1,11 +1,13 @@
 """ARKit's blend shape weights, fitted to a face's landmarks."""
 
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from face3d.core.blend_shapes import BLEND_SHAPES
 from face3d.core.jit import loop
+from face3d.core.landmarks import Landmarks
 from face3d.core.names import Names
 from face3d.core.result import Result
 from face3d.shape.rig import load_rig, pose_modes
@@ -18,7 +20,7 @@ _COSTS[_SHAPES.rows("brow", "eyeWide", "mouthPucker", "mouthLowerDown", "mouthUp
 _COSTS[_SHAPES.rows("mouthClose", "cheek")] = 15.0
 # The gaze sets these; the landmarks cannot.
 _COSTS[_SHAPES.rows("eyeLook", "tongueOut")] = np.inf
-_STIFFNESS, _SYMMETRY = 3.0, 8.0
+_STIFFNESS, _SYMMETRY = 3.0, 12.0
 # The difference between the sides of each pair of shapes that usually act together.
 _LEFTS = [name for name in _SHAPES if name.endswith("Left") and name not in ("jawLeft", "mouthLeft")]
 _UNEVEN = np.eye(len(_SHAPES))[_SHAPES.rows_of(_LEFTS)]
@@ -27,6 +29,7 @@ _UNEVEN -= np.eye(len(_SHAPES))[_SHAPES.rows_of(name.replace("Left", "Right") fo
 _FULL_GAZE = 0.57, 0.5, 0.6
 # The share of a person's difference from the average that is left in doubt once their neutral is learnt.
 _LEARNT_SPREAD = 0.03
+_MOVEMENT_SHARE, _BROW_MOVEMENT_MM = 0.5, 0.4
 _TURNED_GAIN = 8.0
 _LEAST_OPENING_MM = 4.0
 _LEAST_SIGMA_MM = 0.6
@@ -41,17 +44,28 @@ def expression_of(result: Result) -> dict[str, float]:
     if result.eyes is not None:
         gaze = scan_to_rig[:3, :3] @ result.eyes.gaze
         looks = _gaze_weights(gaze / np.linalg.norm(gaze))
+    if result.neutral is not None:
+        sigma = _movement_errors(sigma, result.landmarks)
     if result.from_camera:  # a face that is turned away shows less, and its far side is a guess
         facing = -(result.pose[:3, 2] @ result.pose[:3, 3]) / np.linalg.norm(result.pose[:3, 3])
         sigma = sigma * (1 + _TURNED_GAIN * (1 - facing))
-    if result.neutral is None:
-        system = weight_system(sigma, 1.0)
-    else:  # most of a point's error is the same on the neutral face
-        system = weight_system(0.4 * sigma, _LEARNT_SPREAD)
+    system = weight_system(sigma, 1.0 if result.neutral is None else _LEARNT_SPREAD)
     weights = np.zeros(len(_SHAPES))
     fit_weights(*system, (points - neutral - np.tensordot(looks, rig.shapes, 1)).ravel(), 150, weights)
     _measure_blinks(weights, points)
     return dict(zip(_SHAPES, (weights + looks).tolist(), strict=True))
+
+
+def _movement_errors(sigma: np.ndarray, marks: Landmarks) -> np.ndarray:
+    """Return what is left of the rig's (K,) errors without the part that is the same on the neutral face.
+
+    Where a brow ends is the least sure of all, but an image shows well how it moves.
+    """
+    sigma, names = _MOVEMENT_SHARE * sigma, load_rig().names
+    seen = set(compress(marks.names, marks.visible))
+    brows = [row for row in names.rows("brow_") if names[row] in seen]
+    sigma[brows] = np.minimum(sigma[brows], _BROW_MOVEMENT_MM)
+    return sigma
 
 
 def _measure_blinks(weights: np.ndarray, points: np.ndarray) -> None:

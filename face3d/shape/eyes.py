@@ -24,6 +24,9 @@ _IRIS_MM, _LID_MM, _RAYS = 5.9, 0.5, 28
 # How far the iris may lie from the network's pupil, in x and y, and how far its radius from the usual.
 _PRIORS_MM = 1.0, 1.8, 0.4
 _EDGE_WEIGHT, _FAINT_EDGE = 1.0, 0.3
+# For x and y, what the iris, the network's pupil and the corners, each from the eyeball's middle, add to the
+# gaze. Least squares on simulated people gave them.
+_GAZE_FACTORS = (0.49, 0.6, -0.57), (0.25, 0.73, -0.19)
 _PATCHES = PATCH_PIXELS[[1, 0]]
 
 
@@ -38,28 +41,17 @@ def find_eyes(surface: Surface, prediction: Prediction, photo: Photo | None, mod
         colors = None if image is None else patches_of(image, _AROUND_EYES)
     if colors is None:
         return None
-    return eyes_of(read_parts(patches_of(seen.height, seen.window), colors, models))
+    return eyes_of(read_parts(patches_of(seen.height, seen.window), colors, models, with_mouth=False))
 
 
 def eyes_of(parts: PartPoints) -> Eyes | None:
     """Return the open eyes that the colour shows; None if there is none."""
-    rows = _rows(parts.names)
-    points, errors = parts.points[rows], parts.movement_errors[rows[:, 0]]
-    seen = (points[:, 2, 1] - points[:, 3, 1] > _LEAST_OPENING_MM) & (errors < _WORST_ERROR_MM)
-    first = points[:, 0, 1].copy()
-    _fit_irises(parts.brightness, _PATCHES, points, np.empty((3, 4)))  # even if shut, for the warm-up
-    if not (parts.has_colors and seen.any()):
-        return None
-    pupils, weights = points[:, 0], seen / errors**2
-    weights /= weights.sum() * EYE_RADIUS_MM
-    iris, centre, _, _, inner, outer = (points.T @ weights).T.tolist()
-    # Least squares on simulated people gave these factors. Each cue alone understates the turn, and up and
-    # down, where the lids hide the iris, all of them are needed.
-    x = 1.12 * (iris[0] - (inner[0] + outer[0]) / 2)
-    y = 0.8 * iris[1] + 0.75 * (weights @ first) - 1.13 * centre[1] - 0.21 * (inner[1] + outer[1]) - 0.045
-    gaze = x, y, math.sqrt(max(1 - x * x - y * y, 0.1))
-    pupils[~seen] = np.nan
-    return Eyes(pupils, np.where(seen, parts.errors[rows[:, 0]], np.nan), np.divide(gaze, math.hypot(*gaze)))
+    pupils, sigma, gaze = np.empty((2, 3)), np.empty(2), np.empty(3)
+    errors, rows = (parts.errors, parts.movement_errors), _rows(parts.names)
+    any_seen = _read_eyes(
+        parts.brightness, parts.points[rows], *errors, rows, np.empty((3, 4)), pupils, sigma, gaze
+    )
+    return Eyes(pupils, sigma, gaze) if any_seen and parts.has_colors else None
 
 
 @cache
@@ -69,27 +61,59 @@ def _rows(names: Names) -> np.ndarray:
 
 
 @loop
-def _fit_irises(image: np.ndarray, patches: np.ndarray, points: np.ndarray, system: np.ndarray) -> None:
-    """Move each eye's pupil, in its (6, 3) `_rows`, to the middle of the iris's edge."""
+def _read_eyes(
+    image: np.ndarray,
+    eyes: np.ndarray,
+    errors: np.ndarray,
+    movement_errors: np.ndarray,
+    rows: np.ndarray,
+    system: np.ndarray,
+    pupils: np.ndarray,
+    sigma: np.ndarray,
+    gaze: np.ndarray,
+) -> bool:
+    """Fill the pupils, their errors and the gaze from both eyes' (6, 3) `_rows`. Tell whether one is open."""
+    gaze[:], total = 0.0, 0.0
     for side in range(2):
-        eye, patch = points[side], patches[side]
-        dx = dy = grown = 0.0
-        for _ in range(4):
-            system[:] = 0.0
-            for a, offset in enumerate((dx, dy, grown)):
-                system[a, a], system[a, 3] = _PRIORS_MM[a] ** -2, -offset * _PRIORS_MM[a] ** -2
-            for ray in range(_RAYS):
-                cos, sin = math.cos(2 * math.pi * ray / _RAYS), math.sin(2 * math.pi * ray / _RAYS)
-                x, y = eye[0, 0] + dx + (_IRIS_MM + grown) * cos, eye[0, 1] + dy + (_IRIS_MM + grown) * sin
-                if _is_between_lids(eye, x + 0.7 * cos, y + 0.7 * sin):
-                    gap, weight = _edge(image, patch, x, y, cos, sin)
-                    row = cos, sin, 1.0, gap
-                    for a in range(3):
-                        for b in range(a, 4):
-                            system[a, b] += weight * row[a] * row[b]
-            solve(system)
-            dx, dy, grown = dx + system[0, 3], dy + system[1, 3], grown + system[2, 3]
-        eye[0, 0], eye[0, 1] = eye[0, 0] + dx, eye[0, 1] + dy
+        eye, error = eyes[side], movement_errors[rows[side, 0]]
+        pupils[side], sigma[side] = np.nan, np.nan
+        if eye[2, 1] - eye[3, 1] > _LEAST_OPENING_MM and error < _WORST_ERROR_MM:
+            pupils[side, 0], pupils[side, 1] = _iris_centre(image, _PATCHES[side], eye, system)
+            pupils[side, 2], sigma[side], total = eye[0, 2], errors[rows[side, 0]], total + error**-2
+            for axis in range(2):
+                of_iris, of_pupil, of_corners = _GAZE_FACTORS[axis]
+                middle, corners = eye[1, axis], (eye[4, axis] + eye[5, axis]) / 2
+                offset = of_iris * (pupils[side, axis] - middle) + of_pupil * (eye[0, axis] - middle)
+                gaze[axis] += (offset + of_corners * (corners - middle)) / (EYE_RADIUS_MM * error**2)
+    x, y = gaze[0] / total, gaze[1] / total
+    z = math.sqrt(max(1 - x * x - y * y, 0.1))
+    length = math.sqrt(x * x + y * y + z * z)
+    gaze[0], gaze[1], gaze[2] = x / length, y / length, z / length
+    return total > 0
+
+
+@subroutine
+def _iris_centre(
+    image: np.ndarray, patch: np.ndarray, eye: np.ndarray, system: np.ndarray
+) -> tuple[float, float]:
+    """Fit a circle to the iris's edge, starting from the network's pupil."""
+    dx = dy = grown = 0.0
+    for _ in range(4):
+        system[:] = 0.0
+        for a, offset in enumerate((dx, dy, grown)):
+            system[a, a], system[a, 3] = _PRIORS_MM[a] ** -2, -offset * _PRIORS_MM[a] ** -2
+        for ray in range(_RAYS):
+            cos, sin = math.cos(2 * math.pi * ray / _RAYS), math.sin(2 * math.pi * ray / _RAYS)
+            x, y = eye[0, 0] + dx + (_IRIS_MM + grown) * cos, eye[0, 1] + dy + (_IRIS_MM + grown) * sin
+            if _is_between_lids(eye, x + 0.7 * cos, y + 0.7 * sin):
+                gap, weight = _edge(image, patch, x, y, cos, sin)
+                row = cos, sin, 1.0, gap
+                for a in range(3):
+                    for b in range(a, 4):
+                        system[a, b] += weight * row[a] * row[b]
+        solve(system)
+        dx, dy, grown = dx + system[0, 3], dy + system[1, 3], grown + system[2, 3]
+    return eye[0, 0] + dx, eye[0, 1] + dy
 
 
 @subroutine

@@ -29,7 +29,7 @@ _SIZE_TOLERANCE = 1.6
 _USUAL_PROPORTIONS = 0.74, 1.5
 _CLEAR_MM = 2.5
 # Noses are looked for around the best few heads, where they are near enough to show one.
-_NOSE_HEADS, _NOSE_LOG_ODDS, _NOSE_RANGE_MM, _HEAD_RADIUS_MM = 2, 0.0, 1600.0, 170.0
+_NOSE_HEADS, _NOSE_LOG_ODDS, _NOSE_RANGE_MM, _HEAD_RADIUS_MM = 2, 1.25, 1600.0, 170.0
 
 
 def search_frame(

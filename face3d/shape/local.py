@@ -11,7 +11,6 @@ from face3d.render.patches import Patches, patch_frames, render_patches
 from face3d.render.projection import photo_colors
 from face3d.render.window import PATCH
 from face3d.shape.channels import patch_channels
-from face3d.shape.clefts import cleft_error_mm
 from face3d.shape.expert import Prediction
 
 # Points this far apart hold nothing that the whole face's map has not shown. Nor do a depth camera's,
@@ -20,6 +19,8 @@ _WIDEST_SPACING_MM = 1.8
 _LEAST_SURFACE = 0.3
 _SUREST_IRIS_MM, _LEAST_LID_GAP_MM = 0.5, 6.0
 _CLEFT_MM = 1.0
+#: The network gives an iris's radius as the difference from this.
+USUAL_IRIS_MM = 6.0
 
 
 def local_estimate(
@@ -47,7 +48,7 @@ def local_estimate(
     frames = patch_frames(whole.points[rows], listed["axes"][kinds], is_right)
     patches = _patches(surface, prediction.scan_to_head, frames, color, photo)
     channels = patch_channels(patches)
-    channels[cleft_error_mm(prediction)[rows] > _CLEFT_MM, 5:] = 0  # the shape shows a cleft's edges better
+    channels[prediction.cleft_error_mm[rows] > _CLEFT_MM, 5:] = 0  # the shape shows a cleft's edges better
     offsets, covariance = models.network("local")(channels, kinds)
     axes, middle = frames[:, :3, :3], np.s_[:, 16:-16, 16:-16]
     points = whole.points[rows] + np.einsum("pij,pi->pj", axes, offsets)
@@ -69,9 +70,9 @@ def iris_radius(surface: Surface, prediction: Prediction, photo: Photo | None) -
     if patches.colors is None:
         return None
     channels = patch_channels(Patches(patches.height + np.nan, patches.colors))
-    listed = models.arrays("local")
-    circles, covariance = models.network("local")(channels, np.full(2, len(listed["axes"]) - 1))
-    radii = 6 + circles[:, 2]
+    iris = len(models.arrays("local")["axes"]) - 1  # the last kind, after those of the points
+    circles, covariance = models.network("local")(channels, np.full(2, iris))
+    radii = USUAL_IRIS_MM + circles[:, 2]
     clear = np.sqrt(covariance[:, 0, 0]).max() < _SUREST_IRIS_MM and np.ptp(radii) < _SUREST_IRIS_MM
     return float(radii.mean()) if clear else None
 

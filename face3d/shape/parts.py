@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -11,7 +12,7 @@ from face3d.core.camera import Photo
 from face3d.core.jit import loop, summing
 from face3d.core.names import Names, opposite
 from face3d.models import Models
-from face3d.render.raster import to_screen
+from face3d.render.projection import colors_at, pixels_of
 from face3d.render.window import Window
 
 
@@ -54,6 +55,8 @@ PATCH_XY = np.vstack([EYE.xy, EYE.xy * (-1, 1), MOUTH.xy])
 
 _PARTS = (EYE, EYE, MOUTH)
 _ROWS = (slice(0, EYE.rows), slice(EYE.rows, 2 * EYE.rows), slice(2 * EYE.rows, len(PATCH_XY)))
+_LEVELS = EYE.centre[2], MOUTH.centre[2]
+_NO_COLORS = np.full((*PATCH_XY.shape[:2], 3), np.nan, np.float32)
 _FILLED_MM = 12.0
 
 
@@ -90,38 +93,59 @@ class PartPoints(NamedTuple):
     has_colors: bool
 
 
-def read_parts(height: np.ndarray, colors: np.ndarray | None, models: Models) -> PartPoints:
+def read_parts(
+    height: np.ndarray, colors: np.ndarray | None, models: Models, with_mouth: bool = True
+) -> PartPoints:
     """Place the points on float32 heights and colours at `PATCH_XY`, NaN where they are missing."""
     models = models.for_eyes_and_head
-    colors = np.full((*height.shape, 3), np.nan, np.float32) if colors is None else colors
     eyes = np.empty((2, CHANNELS, EYE.rows, EYE.columns), np.float32)
     mouth = np.empty((1, CHANNELS, MOUTH.rows, MOUTH.columns), np.float32)
-    for part, rows, channels in zip(_PARTS, _ROWS, (*eyes, *mouth), strict=True):
-        fill_channels(height[rows], colors[rows], part.centre[2], channels)
-    brightness = np.concatenate([*eyes[:, 3], mouth[0, 3]])
-    if not (has_colors := _shows_something(brightness)):
-        eyes[:, 3:] = mouth[:, 3:] = 0
-    left, right = models.network(EYE.name)(eyes)[0]
-    right[:, 0] *= -1
-    names, first, second = _layout(models)
-    read = np.concatenate([left, right, models.network(MOUTH.name)(mouth)[0][0]], dtype=float)
-    read = (read[first] + read[second]) / 2
+    brightness = np.empty(height.shape, np.float32)
+    has_colors = _fill_patches(height, _NO_COLORS if colors is None else colors, eyes, mouth[0], brightness)
+    both = models.network(EYE.name)(eyes)[0]
+    both[1, :, 0] *= -1
+    rows, (names, mixing) = both.reshape(-1, 5), _layout(models.folder, with_mouth)
+    read = mixing @ (np.concatenate([rows, models.network(MOUTH.name)(mouth)[0][0]]) if with_mouth else rows)
     return PartPoints(names, read[:, :3], read[:, 3], read[:, 4], brightness, has_colors)
 
 
+@loop
+def _fill_patches(
+    height: np.ndarray, colors: np.ndarray, eyes: np.ndarray, mouth: np.ndarray, brightness: np.ndarray
+) -> bool:
+    """Write the three patches' channels, and tell whether the image shows anything. If not, it is unused."""
+    for number in range(3):
+        channels, level = (eyes[number], _LEVELS[0]) if number < 2 else (mouth, _LEVELS[1])
+        first, rows = number * eyes.shape[2], channels.shape[1]
+        fill_channels(height[first : first + rows], colors[first : first + rows], level, channels)
+        for row in range(rows):
+            for column in range(channels.shape[2]):
+                brightness[first + row, column] = channels[3, row, column]
+    if _shows_something(brightness):
+        return True
+    eyes[:, 3:], mouth[3:] = 0, 0
+    return False
+
+
+@summing
 def _shows_something(brightness: np.ndarray) -> bool:
     """Tell an image from a blank one, and from a dark room's noise, whose pixels are unlike those nearby."""
-    above, below = brightness[:-2].ravel(), brightness[2:].ravel()
-    return bool(above @ below > 0.25 * (above @ above) + 0.01 * above.size)
+    alike = np.float32(0)
+    for row in range(len(brightness) - 2):
+        for column in range(brightness.shape[1]):
+            above = brightness[row, column]
+            alike += above * (brightness[row + 2, column] - np.float32(0.25) * above) - np.float32(0.01)
+    return bool(alike > 0)
 
 
 @cache
-def _layout(models: Models) -> tuple[Names, np.ndarray, np.ndarray]:
-    """Return the points, and for each, two rows of the networks' outputs: both eyes see the midline."""
-    eye, mouth = (models.arrays("parts")[part.name].tolist() for part in (EYE, MOUTH))
-    listed = [*eye, *map(opposite, eye), *mouth]
-    last = {name: row for row, name in enumerate(listed)}
-    return Names(last), np.array([listed.index(name) for name in last]), np.array(list(last.values()))
+def _layout(folder: Path, with_mouth: bool) -> tuple[Names, np.ndarray]:
+    """Return the points, and the matrix that makes them of the networks' rows: both eyes see the midline."""
+    eye, mouth = (Models(folder).arrays("parts")[part.name].tolist() for part in (EYE, MOUTH))
+    listed = [*eye, *map(opposite, eye), *(mouth if with_mouth else ())]
+    names = Names(dict.fromkeys(listed))
+    mixing = np.array(names)[:, None] == np.array(listed)
+    return names, mixing / mixing.sum(axis=1, keepdims=True)
 
 
 def patches_of(image: np.ndarray, window: Window) -> np.ndarray:
@@ -142,25 +166,10 @@ def patch_colors(
 
     The heights' holes are spanned first, since sensors often lose wet eyes and open mouths.
     """
-    points, box = np.empty((*window.shape, 3)), np.empty(4, np.float32)
+    points, head_to_camera = np.empty((*window.shape, 3)), photo.scan_to_camera @ head_to_scan
     _spanned(height, window.xy, int(_FILLED_MM / window.step_mm) // 2, points)
-    head_to_camera = photo.scan_to_camera @ head_to_scan
-    pixels = patches_of(
-        photo.camera.project(to_screen(points.reshape(-1, 3), head_to_camera))
-        .astype(np.float32, copy=False)
-        .reshape(*window.shape, 2),
-        window,
-    )
-    if head_to_camera[2, 3] <= 0 or not _crop(pixels, *photo.image.shape[:2], box):
-        return None
-    left, top, right, bottom = map(int, box)
-    footprint = EYE.step_mm * np.linalg.norm(head_to_camera[:3, 0]) * photo.camera.fx / head_to_camera[2, 3]
-    crop = photo.image[top : bottom + 2, left : right + 2]
-    crop = np.require(crop, np.uint8 if crop.dtype == np.uint8 else np.float32, ["C"])
-    if footprint > 2:
-        crop = cv2.blur(crop, (int(footprint) | 1,) * 2)
-    colors = cv2.remap(crop, pixels, None, cv2.INTER_LINEAR).astype(np.float32, copy=False)
-    return colors if colors.ndim == 3 else cv2.merge([colors] * 3)
+    pixels = patches_of(pixels_of(points, head_to_camera, photo.camera), window)
+    return colors_at(photo, pixels, head_to_camera, EYE.step_mm)
 
 
 @loop
@@ -178,25 +187,6 @@ def _spanned(height: np.ndarray, xy: np.ndarray, reach: int, points: np.ndarray)
                 z = total / count if 4 * count > (2 * reach + 1) ** 2 else z
             points[row, column, 0], points[row, column, 1] = xy[row, column, 0], xy[row, column, 1]
             points[row, column, 2] = z
-
-
-@loop
-def _crop(pixels: np.ndarray, rows: int, columns: int, box: np.ndarray) -> bool:
-    """Find the box of the (H, W, 2) pixels in an image, and count from its corner; others go far out."""
-    left, top, right, bottom = np.float32(columns), np.float32(rows), np.float32(-1), np.float32(-1)
-    for row in range(pixels.shape[0]):
-        for column in range(pixels.shape[1]):
-            x, y = pixels[row, column, 0], pixels[row, column, 1]
-            if 0 <= x <= columns - 1 and 0 <= y <= rows - 1:
-                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-            else:
-                pixels[row, column, 0] = pixels[row, column, 1] = -9
-    box[0], box[1], box[2], box[3] = np.floor(left), np.floor(top), right, bottom
-    for row in range(pixels.shape[0]):
-        for column in range(pixels.shape[1]):
-            pixels[row, column, 0] -= box[0]
-            pixels[row, column, 1] -= box[1]
-    return bool(right >= 0)
 
 
 @loop

@@ -21,7 +21,7 @@ from face3d.shape.expert import Prediction, locate
 
 _HOPELESS_LOG_ODDS, _CERTAIN_LOG_ODDS = -5.0, 7.0
 _SURROUNDINGS_MM = 170.0
-_NEAR_ENOUGH_MM = 14.0
+_NEAR_ENOUGH_MM = 30.0
 # Balls that hold an average face and its skull, with ears: no other nose lies inside them.
 _OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.array([85.0, 112.0])
 
@@ -116,12 +116,12 @@ def followed(
 ) -> Prediction | None:
     """Go where the locator points, twice; None if that leads away from anything like a face.
 
-    Once is enough for a certain face that is within `near_mm` by then.
+    A certain face that is within `near_mm` of its place needs no more.
     """
     for _ in range(2):
         if prediction.log_odds < _HOPELESS_LOG_ODDS or not 0.4 < scale_of(prediction.aligned) < 2.5:
             return None
-        prediction = locate(surface, prediction.aligned, models)
         if near_mm and prediction.log_odds > _CERTAIN_LOG_ODDS and prediction.correction_mm < near_mm:
             break
+        prediction = locate(surface, prediction.aligned, models)
     return prediction

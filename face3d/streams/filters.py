@@ -3,7 +3,6 @@
 import numpy as np
 
 from face3d.core.jit import loop
-from face3d.core.transform import scale_of
 
 # Points within about this distance, and on one side of an eye or the mouth, move together.
 _NEIGHBOURS_MM = (9.0, 2.5, 30.0)
@@ -12,7 +11,7 @@ _WANDER = 0.05
 # Points that hardly move need more evidence that they have: the least noise, and a factor, for each kind.
 _MOBILE, _RIGID = (0.3, 1.0), (0.7, 2.5)
 # The mean squares of the landmarks' x, y and z, which turn a change of pose into a distance.
-_LEVERS = np.array([30.0**2, 35.0**2, 25.0**2, 1.0])
+_LEVERS = 30.0**2, 35.0**2, 25.0**2, 1.0
 
 
 class PointFilter:
@@ -32,11 +31,21 @@ class PointFilter:
     def update(self, seen: np.ndarray, noises: np.ndarray, depth_noises: np.ndarray, seconds: float) -> None:
         """Take in (K, 3) points, with their (K,) noise from frame to frame: across the face, and in depth."""
         gaps = seen - self.points
-        # What all rigid points share is colour out of register, or a network's bias from this side.
-        weights = self._is_rigid / (noises * noises + 0.03)
-        gaps -= weights @ gaps / weights.sum()
+        _centre(gaps, noises, self._is_rigid)
         shared = self._neighbours @ gaps
         _step(self.points, self._variance, gaps, shared, noises, depth_noises, self._is_rigid, seconds)
+
+
+@loop
+def _centre(gaps: np.ndarray, noises: np.ndarray, is_rigid: np.ndarray) -> None:
+    """Take out what all rigid points share: colour out of register, or a network's bias from this side."""
+    for axis in range(3):
+        total = weights = 0.0
+        for k in range(len(gaps)):
+            weight = is_rigid[k] / (noises[k] ** 2 + 0.03)
+            total, weights = total + weight * gaps[k, axis], weights + weight
+        for k in range(len(gaps)):
+            gaps[k, axis] -= total / weights
 
 
 @loop
@@ -66,10 +75,26 @@ def _step(
 
 def steadied(previous: np.ndarray, measured: np.ndarray, noise_mm: float, seconds: float) -> np.ndarray:
     """Blend two (4, 4) similarities of one scale. The result stays within the noise of `measured`."""
-    change = measured - previous
-    moved_squared = float(np.vdot(change * _LEVERS, change))
-    gain = max(moved_squared / (moved_squared + noise_mm**2), min(4 * seconds, 1.0))
-    pose = previous + gain * change
-    turn = pose[:3, :3]
-    pose[:3, :3] = 1.5 * turn - 0.5 / scale_of(measured) ** 2 * turn @ turn.T @ turn  # a blend has some shear
+    pose = measured.copy()
+    _blend(previous, noise_mm, min(4 * seconds, 1.0), pose, np.empty((3, 3)))
     return pose
+
+
+@loop
+def _blend(
+    previous: np.ndarray, noise_mm: float, least_gain: float, pose: np.ndarray, turn: np.ndarray
+) -> None:
+    moved_squared, scale_squared = 0.0, pose[0, 0] ** 2 + pose[0, 1] ** 2 + pose[0, 2] ** 2
+    for i in range(3):
+        for j in range(4):
+            moved_squared += _LEVERS[j] * (pose[i, j] - previous[i, j]) ** 2
+    gain = max(moved_squared / (moved_squared + noise_mm**2), least_gain)
+    for i in range(3):
+        for j in range(4):
+            pose[i, j] = previous[i, j] + gain * (pose[i, j] - previous[i, j])
+        turn[i, 0], turn[i, 1], turn[i, 2] = pose[i, 0], pose[i, 1], pose[i, 2]
+    for i in range(3):  # a blend has some shear, which one Newton step takes out
+        for k in range(3):
+            overlap = turn[i, 0] * turn[k, 0] + turn[i, 1] * turn[k, 1] + turn[i, 2] * turn[k, 2]
+            for j in range(3):
+                pose[i, j] -= 0.5 * (overlap / scale_squared - (i == k)) * turn[k, j]

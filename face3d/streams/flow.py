@@ -67,6 +67,8 @@ class PointFlow:
         away = points - neutral
         at_rest = np.vecdot(away, away) < _AT_REST_MM**2
         chosen = staleness > np.where(at_rest, 1, 4)
+        if not chosen.any():
+            return
         # Each renewal leans towards the networks, so that errors cannot add up.
         anchored = points + _ANCHORING * at_rest[:, None] * (rough - points)
         self.points[chosen], self._centres[chosen] = anchored[chosen], (points[:, :2] + self._shifts)[chosen]

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from face3d.align.point_to_plane import add_match, take_step
-from face3d.core.jit import kernel, loop, subroutine
+from face3d.core.jit import kernel, loop
 from face3d.core.transform import apply, scale_of
 from face3d.render.height_map import Surface
-from face3d.render.raster import to_screen
+from face3d.render.raster import moved, to_screen
 from face3d.render.splat import splat_means
 from face3d.render.window import CLIP_MM, Window
 
@@ -111,7 +111,7 @@ def _refine(
     """Move `pose` in place. Return the mean gap, and the number of points that matched."""
     system, near, count = np.empty((7, 8)), np.empty(len(points), np.int64), 0
     for n in range(len(points)):
-        x, y, z = _moved(pose, points, n)
+        x, y, z = moved(pose, points[n, 0], points[n, 1], points[n, 2])
         if abs(x) < 64 and -60 < y < 72 and z > -110:
             near[count], count = n, count + 1
     stride, gaps, total, matches, settled = count // _ALIGNED_POINTS + 1, 0.0, 0.0, 0, False
@@ -119,7 +119,7 @@ def _refine(
         system[:], gaps, total, matches = 0.0, 0.0, 1e-9, 0
         reach = max(6.0 * 0.5**step, 1.5)
         for n in near[:count:stride]:
-            x, y, z = _moved(pose, points, n)
+            x, y, z = moved(pose, points[n, 0], points[n, 1], points[n, 2])
             u, v = x * to_screen[0, 0] + to_screen[0, 3], y * to_screen[1, 1] + to_screen[1, 3]
             if not (0 <= u < height.shape[1] - 1 and 0 <= v < height.shape[0] - 1):
                 continue
@@ -141,13 +141,3 @@ def _refine(
         if settled and step > 1:
             break
     return gaps / total, float(matches * stride)
-
-
-@subroutine
-def _moved(pose: np.ndarray, points: np.ndarray, n: int) -> tuple[float, float, float]:
-    x, y, z = points[n, 0], points[n, 1], points[n, 2]
-    return (
-        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3],
-        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z + pose[1, 3],
-        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z + pose[2, 3],
-    )

@@ -12,8 +12,8 @@ from face3d.models import Models
 from face3d.preprocess.subjects import FrameSubject
 from face3d.render.window import COARSE
 from face3d.shape.acceptance import confidence
-from face3d.shape.expert import Prediction, locate, read_shape
-from face3d.shape.search import Found, helped_by_color
+from face3d.shape.expert import Prediction, locate
+from face3d.shape.search import Found, helped_by_color, read_face
 
 # Frames from one key frame to the next: few at first, while each still teaches much.
 _INTERVALS = (12, 50, 90)
@@ -92,9 +92,9 @@ def view_of(camera_to_head: np.ndarray) -> np.ndarray:
 
 def found_again(frame: Frame, camera_to_head: np.ndarray, models: Models) -> Found | None:
     """Return the face at a (4, 4) similarity that is right to a few millimetres, unless it is refused."""
-    if not (surface := FrameSubject(frame).surface(camera_to_head, 1.25)):
+    if not (surface := FrameSubject(frame).surface(camera_to_head)):
         return None
-    rough, fine = locate(surface, camera_to_head, models), read_shape(surface, camera_to_head, models)
+    rough, fine = locate(surface, camera_to_head, models), read_face(surface, camera_to_head, models)
     probability = helped_by_color(confidence(rough, fine, models), frame, surface, fine, models)
     return Found(surface, fine, probability) if probability > _LEAST_CONFIDENCE else None
 

@@ -60,7 +60,7 @@ class TrackedPoints:
                 learnt.points += correction
         turn, self._view = math.dist(view, self._view), view
 
-        read, self.errors = parts.points[self._rows], parts.movement_errors[self._rows]
+        read, self.errors = parts.points.take(self._rows, axis=0), parts.movement_errors.take(self._rows)
         points = rough = read + self.keys.offsets
         _shut_lids(rough, self.neutral, self.keys.offsets, self._lids)
         errors, noise = self.errors, _NOISE_WITH_COLOR if parts.has_colors else _NOISE_FROM_DEPTH

@@ -6,11 +6,13 @@ import numpy as np
 
 from face3d.core.detections import Detections
 from face3d.core.frame import Frame
+from face3d.core.landmarks import Landmarks
 from face3d.core.result import NeutralFace, Result
+from face3d.core.state import OPEN_MOUTH_MM
 from face3d.core.transform import apply, inverse_of, procrustes, scale_of
 from face3d.core.units import Unit
 from face3d.pipeline import DefaultLandmarker, locate_face
-from face3d.preprocess.depth import depth_gaps
+from face3d.preprocess.depth import is_in_view
 from face3d.preprocess.subjects import FrameSubject
 from face3d.render.height_map import Surface
 from face3d.shape.eyes import eyes_of
@@ -36,7 +38,6 @@ _SIZE_JUMP = 1.2
 _SAME_SURFACE_MM, _SAME_SURFACE_NOISE = 0.73, 0.37
 # The map is laid anew when the head's frame has moved this far on it.
 _FARTHEST_HEAD_MM = 3.0
-_OPEN_MOUTH_MM = 4.0
 _MILLIMETRES = Unit.given("mm")
 
 
@@ -108,20 +109,27 @@ class Track:
         pose[:3, :3] /= scale_of(pose)
         # A point whose movement the sensor cannot see is as uncertain as that movement.
         sigma_mm = size * np.hypot(keys.sigma, self._points.errors)
-        seen, row = _is_in_view(frame, points, sigma_mm) & ~keys.covered, self._names.row
-        lips_apart = on_map[row["stomion_superius"], 1] - on_map[row["stomion_inferius"], 1]
-        seen[row["stomion"]] &= lips_apart < _OPEN_MOUTH_MM
+        seen, row = is_in_view(frame, points, sigma_mm) > keys.covered, self._names.row
+        if on_map[row["stomion_superius"], 1] - on_map[row["stomion_inferius"], 1] > OPEN_MOUTH_MM:
+            seen[row["stomion"]] = False
         if not self._parts.has_colors:
             seen[self._brows] = False
-        eyes = eyes_of(self._parts) if frame.photo else None
-        return replace(
-            self._key,
-            landmarks=replace(self._key.landmarks, points=points, sigma_mm=sigma_mm, visible=seen),
-            pose=pose,
-            time_s=frame.time_s,
-            id=self.id,
+        eyes, key = eyes_of(self._parts) if frame.photo else None, self._key
+        shares = key.landmarks.texture_share, key.landmarks.detector_share
+        return Result(
+            Landmarks(self._names, points, sigma_mm, seen, *shares, key.landmarks.corrected),
+            pose,
+            key.unit,
+            key.confidence,
+            key.source,
+            key.coordinates,
+            key.notes,
+            frame.time_s,
+            self.id,
             eyes=eyes and eyes.transformed(self._map_to_camera),
             neutral=NeutralFace(self._names, self._points.neutral.copy()),
+            problems=key.problems,
+            smiling=key.smiling,
         )
 
     def expected_at(self, time_s: float) -> np.ndarray:
@@ -194,7 +202,7 @@ class Track:
         assert result
         marks, pose = result.landmarks.picked(self._names), self.camera_to_map
         self._key, self.was_quick = replace(result, landmarks=marks), False
-        covered = _is_in_view(frame, marks.points, marks.sigma_mm) & ~marks.visible
+        covered = is_in_view(frame, marks.points, marks.sigma_mm) & ~marks.visible
         covered[self._names.row["stomion"]] = covered[self._names.row["stomion_superius"]]
         return KeyFrame(apply(pose, marks.points), scale_of(pose) * marks.sigma_mm, covered, view_of(pose))
 
@@ -218,8 +226,3 @@ class Track:
 
 def _surface(frame: Frame, camera_to_map: np.ndarray) -> Surface | None:
     return FrameSubject(frame).surface(camera_to_map, _SPACING_MM)
-
-
-def _is_in_view(frame: Frame, points: np.ndarray, sigma_mm: np.ndarray) -> np.ndarray:
-    """Tell where the sensor measures neither something nearer nor nothing."""
-    return np.abs(depth_gaps(frame, points)) < 6 + np.minimum(sigma_mm, 4)

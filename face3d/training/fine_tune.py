@@ -14,7 +14,7 @@ from face3d.core.extras import require
 from face3d.core.landmarks import RADIUS95_PER_SIGMA
 from face3d.io.files import check_new_folder
 from face3d.io.scans import is_scan_file
-from face3d.models import SHIPPED, forget_models
+from face3d.models import FRAME_EXPERT, SHIPPED, forget_models
 from face3d.study.paths import AnyPath, files_at
 from face3d.study.settings import Settings
 from face3d.training.adapt import Adaptation, Errors, calibrated, own_errors, scheme_errors
@@ -145,9 +145,8 @@ def _views(one: LabelledScan, targets: np.ndarray, rng: np.random.Generator) -> 
 def _train(examples: Examples, folder: Path, steps: int, seed: int) -> tuple[str, ...]:
     from face3d.training.transfer import tune_local, tune_shape, tune_texture
 
-    shutil.copytree(
-        SHIPPED, folder, ignore=shutil.ignore_patterns("methods", "__*"), copy_function=shutil.copyfile
-    )
+    left_out = shutil.ignore_patterns("methods", "__*", FRAME_EXPERT)
+    shutil.copytree(SHIPPED, folder, ignore=left_out, copy_function=shutil.copyfile)
     folder.chmod(0o755)
     tune_shape(examples, folder / "shape.onnx", steps, seed)
     if "kind" in examples:

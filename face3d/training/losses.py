@@ -7,7 +7,8 @@ from torch.nn import functional
 
 from face3d.core.names import ANATOMICAL, MODEL_POINTS, TABLE
 from face3d.training.batches import Batch, CoverBatch
-from face3d.training.network import CoverNetwork, PatchNetwork, PointNetwork
+from face3d.training.frame_batches import FrameBatch
+from face3d.training.network import CoverNetwork, FrameNetwork, PatchNetwork, PointNetwork, log_error_of
 from face3d.training.patch_batches import PatchBatch
 
 _IMPORTANCE = torch.tensor([TABLE[name].training_weight for name in MODEL_POINTS])
@@ -25,16 +26,47 @@ def point_loss(network: PointNetwork, batch: Batch, importance: Tensor = _IMPORT
     with torch.autocast("cpu", torch.bfloat16):
         points, log_error, summary, blur = network(images)
     is_face = truth[:, 0, 0].isfinite()
-    distance = ((points - truth.nan_to_num()).square().sum(2) + 0.01).sqrt()
-    error = log_error.exp()
-    # Hard points count less than easy ones, but more than their likelihood alone would have them count.
-    placing = (distance + 0.04 * (blur.clamp(min=0) + 4).sqrt()) / error.detach().clamp(min=0.5) ** 0.7
-    knowing = distance.detach() / error + log_error
-    loss = ((placing + 0.3 * knowing)[is_face] @ importance).mean() / importance.sum()
+    loss, error = _placing(points, log_error, blur, truth, importance)
     loss += 0.05 * (log_error[~is_face] - 3).square().sum() / log_error.numel()
     loss += functional.binary_cross_entropy_with_logits(summary[:, 0], is_face.float())
     loss += 0.7 * ((0.2 * summary[:, 1] - sizes.nan_to_num()).abs() * sizes.isfinite()).mean()
-    return loss, float(distance.detach()[is_face, : len(ANATOMICAL)].mean())
+    return loss, error
+
+
+def frame_loss(network: FrameNetwork, batch: FrameBatch) -> tuple[Tensor, float]:
+    """Score the depth's points and the colour's, the cover and the summary. The error is in mm."""
+    images, truth, color_truth, covered, summaries = _tensors(*batch)
+    with torch.autocast("cpu", torch.bfloat16):
+        points, facts, summary, blur = network.read(images)
+    log_error, depth, color = (
+        log_error_of(facts[..., 0]),
+        np.s_[:, : truth.shape[1]],
+        np.s_[:, truth.shape[1] :],
+    )
+    loss, error = _placing(points[depth], log_error[depth], blur[depth], truth, _IMPORTANCE)
+    color_loss, color_error = _placing(
+        points[color][..., :2], log_error[color], blur[color], color_truth, _IMPORTANCE
+    )
+    loss += 0.7 * color_loss + 2 * _cross_entropy(facts[depth][..., 1], covered)
+    loss += 0.3 * _cross_entropy(summary[:, ::2], summaries[:, ::2])
+    return loss + 0.7 * (0.2 * summary[:, 1] - summaries[:, 1]).abs().mean(), (error + color_error) / 2
+
+
+def _placing(
+    points: Tensor, log_error: Tensor, blur: Tensor, truth: Tensor, importance: Tensor
+) -> tuple[Tensor, float]:
+    """Score the points whose truth is not NaN, and their stated errors."""
+    known, error = truth[..., 0].isfinite(), log_error.exp()
+    distance = ((points - truth.nan_to_num()).square().sum(2) + 0.01).sqrt()
+    # Hard points count less than easy ones, but more than their likelihood alone would have them count.
+    placing = (distance + 0.04 * (blur.clamp(min=0) + 4).sqrt()) / error.detach().clamp(min=0.5) ** 0.7
+    knowing, weights = distance.detach() / error + log_error, known * importance
+    watched = distance.detach()[:, : len(ANATOMICAL)][known[:, : len(ANATOMICAL)]]
+    return ((placing + 0.3 * knowing) * weights).sum() / weights.sum(), float(watched.mean())
+
+
+def _cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, truth.nan_to_num(), truth.isfinite().float())
 
 
 def patch_loss(network: PatchNetwork, batch: PatchBatch) -> tuple[Tensor, float]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from face3d.render.window import COARSE, COLOR, COVER, FINE, PATCH, Window
+from face3d.render.window import COARSE, COLOR, COVER, FINE, FRAME, PATCH, Window
 
 _STRIDE = 4
 
@@ -69,6 +69,11 @@ class UNet(nn.Module):
         return features, deepest, whole
 
 
+def log_error_of(output: Tensor) -> Tensor:
+    """Turn an output into the log of an error in millimetres, which starts at about 2."""
+    return 0.5 * output + 0.7
+
+
 class PointNetwork(UNet):
     """Each point attends to a few cells of a quarter-size map and reads its place from them.
 
@@ -87,6 +92,8 @@ class PointNetwork(UNet):
     moments: Tensor
     average: Tensor
     prior: Tensor
+    # How many numbers it gives besides the places: for each point, and for the whole face.
+    facts, summaries = 1, 2
 
     def __init__(
         self, window: Window, channels: int, widths: Sequence[int], average: np.ndarray, spread_mm: float
@@ -94,9 +101,9 @@ class PointNetwork(UNet):
         super().__init__(window, channels, widths)
         (points, self.axes), width, deepest = average.shape, widths[1], widths[-1]
         self.attention = nn.Linear(width, points, bias=False)
-        self.readout = nn.Parameter(torch.zeros(points, width + 2, self.axes + 1))
-        self.context = nn.Linear(deepest, points * (self.axes + 1))
-        self.summary = nn.Linear(2 * deepest, 2)
+        self.readout = nn.Parameter(torch.zeros(points, width + 2, self.axes + self.facts))
+        self.context = nn.Linear(deepest, points * (self.axes + self.facts))
+        self.summary = nn.Linear(2 * deepest, self.summaries)
         for parameter in (*self.attention.parameters(), *self.context.parameters()):
             nn.init.zeros_(parameter)
         cells = torch.tensor(window.finer(1 / _STRIDE).xy.reshape(-1, 2), dtype=torch.float32)
@@ -110,6 +117,11 @@ class PointNetwork(UNet):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return (B, K, axes) points, (B, K) log errors, (B, 2) face logit and log size, and (B, K) blur."""
+        points, facts, summary, blur = self.read(image)
+        return points, log_error_of(facts[..., 0]), summary, blur
+
+    def read(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the points, their (B, K, facts) other numbers, the face's (B, summaries), and the blur."""
         features, deepest, whole = self.features(image)
         raw = functional.avg_pool2d(image[:, :2].contiguous(), _STRIDE).to(features.dtype)
         features = features.flatten(2).transpose(1, 2)
@@ -120,13 +132,13 @@ class PointNetwork(UNet):
             moments = weights.float() @ self.moments
             places = moments[..., :3] / moments[..., 3:]
             read = (pooled.float().transpose(0, 1) @ self.readout).transpose(0, 1)
-            read = read + self.context(whole.float()).unflatten(1, (-1, self.axes + 1))
+            read = read + self.context(whole.float()).unflatten(1, (-1, self.axes + self.facts))
             summary = self.summary(torch.cat([whole.float(), deepest.float().mean((2, 3))], 1))
         start = places[..., :2]
         if self.axes == 3:
             start = torch.cat([start, self.average[:, 2:].expand(len(image), -1, -1)], 2)
         blur = places[..., 2] - places[..., :2].square().sum(2)
-        return start + 2 * read[..., :-1], 0.5 * read[..., -1] + 0.7, summary, blur
+        return start + 2 * read[..., : self.axes], read[..., self.axes :], summary, blur
 
     def answer(self, image: Tensor) -> tuple[Tensor, ...]:
         """Map one image to (K, axes + 1) points with their errors, and the face's logit and log size."""
@@ -146,6 +158,26 @@ def point_network(name: str, average: np.ndarray) -> PointNetwork:
     """Make an untrained "locator", "shape" or "texture" network for an average face's (K, 3) points."""
     window, channels, widths, axes, spread_mm = _DESIGNS[name]
     return PointNetwork(window, channels, widths, average[:, :axes], spread_mm)
+
+
+class FrameNetwork(PointNetwork):
+    """Does the jobs of the shape expert, the texture expert and the cover network, for a depth frame.
+
+    It places each point twice: where the depth shows it, and where the colour does. A point's facts are its
+    error and the logit of a cover. The summary is the logit that the colour shows a face, the log size, and
+    the logit of a smile.
+    """
+
+    facts, summaries = 2, 3
+
+    def __init__(self, average: np.ndarray) -> None:
+        super().__init__(FRAME, 9, (32, 48, 64, 96), np.r_[average, average], 11)
+
+    def answer(self, image: Tensor) -> tuple[Tensor, ...]:
+        """Map one image to (2K, 5) points with their errors and cover logits, and the (3,) summary."""
+        points, facts, summary, _ = self.read(image)
+        facts = torch.cat([log_error_of(facts[..., :1]).exp(), facts[..., 1:]], 2)
+        return torch.cat([points, facts], 2)[0], summary[0] * torch.tensor([1.0, 0.2, 1.0])
 
 
 class PatchNetwork(UNet):

@@ -12,7 +12,7 @@ from face3d.core.errors import InputError
 from face3d.core.extras import require
 from face3d.io.files import check_new_folder
 from face3d.methods import METHODS, checked_method
-from face3d.models import DETECTOR, FILES, LATER_FILES, SHIPPED
+from face3d.models import DETECTOR, FILES, FRAME_EXPERT, LATER_FILES, SHIPPED
 
 
 def check_effort(effort: float, seed: int) -> None:
@@ -52,7 +52,9 @@ def adding_to(output: Path) -> Iterator[Path]:
         (output / "methods").mkdir(parents=True, exist_ok=True)
         for file in Path(scratch, "methods").iterdir():
             file.replace(output / "methods" / file.name)
-    default = [] if _holds_models(output) else [SHIPPED / name for name in (*FILES, *LATER_FILES)]
+    default = (
+        [] if _holds_models(output) else [SHIPPED / name for name in (*FILES, *LATER_FILES, FRAME_EXPERT)]
+    )
     for file in (*default, SHIPPED / "CREDITS.md", SHIPPED / "methods" / f"{DETECTOR}.npz"):
         if not (copy := output / file.relative_to(SHIPPED)).exists():
             copy.parent.mkdir(exist_ok=True)

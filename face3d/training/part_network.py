@@ -17,7 +17,7 @@ from face3d.training.run import TrainingRun, load_examples
 from face3d.training.trainer import export, fit, halve_weights
 
 _WIDTHS, _HIDDEN = (16, 32, 48), 192
-_MOVEMENT_WEIGHT = 1.5
+_MOVEMENT_WEIGHT, _GAZE_WEIGHT = 1.5, 0.7
 
 
 class PartNetwork(nn.Module):
@@ -57,7 +57,9 @@ class PartNetwork(nn.Module):
         return (torch.cat([points, log_errors.exp()], 2),)
 
 
-def _loss(network: PartNetwork, batch: Pairs, importance: Tensor, adjustable: Tensor) -> tuple[Tensor, float]:
+def _loss(
+    network: PartNetwork, batch: Pairs, importance: Tensor, adjustable: Tensor, gaze_rows: list[int]
+) -> tuple[Tensor, float]:
     """Weigh where the points lie, and how they move between the two of a pair, which is what tracks use."""
     images, truth, is_photo = map(torch.from_numpy, batch)
     with torch.autocast("cpu", torch.bfloat16):
@@ -71,6 +73,9 @@ def _loss(network: PartNetwork, batch: Pairs, importance: Tensor, adjustable: Te
     # A photograph's labels have no depth, so their errors are not the whole.
     knowing = (distances.detach() / errors + log_errors) * torch.where(is_photo, 0.05, 0.25)[:, None, None]
     loss = ((placing + knowing).sum(2) * known).sum() / known.sum()
+    if gaze_rows:  # the pupil's offset from the eyeball's middle, which photographs do not tell
+        turns = gaps[:, gaze_rows[0], :2] - gaps[:, gaze_rows[1], :2]
+        loss += _GAZE_WEIGHT * ((turns.square().sum(1) + 0.004).sqrt() * ~is_photo).mean()
     return loss, float((distances.detach()[..., 1] * known).sum() / known.sum())
 
 
@@ -80,7 +85,7 @@ def train_parts(run: TrainingRun) -> None:
     run.save(run.output / "rig.npz", lambda: build_rig(model, run.rng("rig"), run.amount(700)))
     acted = load_examples(run.chunks("acted", acted_examples, 2000), "color", "height", "points")
     photos = photo_examples(run.data_folder / "fairface", model.mean_landmarks, run.amount(5000))
-    for part, steps in (EYE, 12000), (MOUTH, 9000):
+    for part, steps in (EYE, 24000), (MOUTH, 9000):
         names, path = points_of(part), run.output / f"{part.name}.onnx"
         torch.manual_seed(run.seed)
         network = PartNetwork(part, acted["points"][:, LABELLED.rows_of(names)].mean(axis=0))
@@ -97,4 +102,6 @@ def _loss_for(names: Names) -> Callable[[PartNetwork, Pairs], tuple[Tensor, floa
     importance[names.rows("jaw", "nose_saddle", "bridge", "nasion")] = 0.3
     importance[names.rows("pupil", "palpebrale", "cheilion", "labiale", "brow_inner")] = 2.5
     adjustable[names.rows("pupil", "eyeball")] = 0
-    return partial(_loss, importance=importance, adjustable=adjustable)
+    return partial(
+        _loss, importance=importance, adjustable=adjustable, gaze_rows=names.rows("pupil", "eyeball")
+    )

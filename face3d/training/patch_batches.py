@@ -8,6 +8,7 @@ from face3d_fusion import compensate_patches
 
 from face3d.render.window import PATCH
 from face3d.shape.channels import patch_shape_channels
+from face3d.shape.local import USUAL_IRIS_MM
 from face3d.training.examples import Examples
 from face3d.training.examples.patches import KINDS, STORED
 from face3d.training.simulator.faults import blurred, smooth_noise
@@ -89,9 +90,10 @@ def patch_batch(
     images = np.concatenate([shape, compensate_patches(colors)], axis=1)
     images[~is_photo & (rng.random(size) < 0.45), 5:] = 0
     lift[:of_photos] = (
-        np.where(is_iris, 0, lift)[:of_photos] + (photos["radius"][pictured] - 6) * is_iris[:of_photos]
+        np.where(is_iris, 0, lift)[:of_photos]
+        + (photos["radius"][pictured] - USUAL_IRIS_MM) * is_iris[:of_photos]
     )
-    lift = np.where(is_iris, (lift + 6) * zoom - 6, lift)
+    lift = np.where(is_iris, (lift + USUAL_IRIS_MM) * zoom - USUAL_IRIS_MM, lift)
     return PatchBatch(images, kinds, np.c_[points, lift], _LABEL_MM[kinds] * is_photo)
 
 

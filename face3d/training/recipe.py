@@ -20,6 +20,8 @@ from face3d.training.data import check_folder
 from face3d.training.data.fairface import read_fairface
 from face3d.training.detector import train_detector
 from face3d.training.examples.faces import face_examples
+from face3d.training.examples.frames import frame_examples, frontal_photos
+from face3d.training.examples.parts import photo_examples
 from face3d.training.examples.patches import (
     KINDS,
     on_vermilion_border,
@@ -31,6 +33,7 @@ from face3d.training.examples.rooms import spot_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.textures import texture_examples
 from face3d.training.examples.verdicts import verdict_examples
+from face3d.training.frame_batches import FrameSource
 from face3d.training.head_recipe import train_head
 from face3d.training.methods import train_published
 from face3d.training.outputs import check_effort
@@ -67,20 +70,28 @@ def train(
     _side_by_side(*(partial(run.chunks, "faces", face_examples, _PEOPLE, half) for half in _HALVES))
     run.save(run.output / "average.npz", lambda: average_face(run.data().model))
     _side_by_side(partial(_shape_and_cover, run), partial(_search_texture_and_local, run))
+    _side_by_side(*(partial(run.chunks, "frames", frame_examples, _PEOPLE, half) for half in _HALVES))
+    _side_by_side(partial(_frame, run), partial(_detector_and_parts, run))
     verdicts = partial(
         run.chunks, "verdicts", partial(verdict_examples, models=run.models), 3000, held_out=True
     )
     _side_by_side(*(partial(verdicts, half) for half in _HALVES))
     run.save(run.output / "accept.npz", lambda: _acceptance(verdicts()))
-    _side_by_side(partial(_detector_parts_and_head, run), partial(train_published, run))
+    _side_by_side(partial(train_head, run), partial(train_published, run))
 
 
-def _detector_parts_and_head(run: TrainingRun) -> None:
+def _frame(run: TrainingRun) -> None:
+    files = run.chunks("frames", frame_examples, _PEOPLE)
+    examples = load_examples(files, "height", "color", "points", "color_points", "size", "covered", "smile")
+    photos = photo_examples(run.data_folder / "fairface", run.data().model.mean_landmarks, run.amount(5000))
+    _network(run, "frame", FrameSource(examples, frontal_photos(photos, run.models)).draw, 40000)
+
+
+def _detector_and_parts(run: TrainingRun) -> None:
     from face3d.training.part_network import train_parts
 
     train_detector(run)
     train_parts(run)
-    train_head(run)
 
 
 def _side_by_side(*jobs: Callable[[], object]) -> None:
@@ -116,6 +127,8 @@ def _network(
         model, loss = network.PatchNetwork(len(KINDS)), losses.patch_loss
     elif name == "cover":
         model, loss = network.CoverNetwork(), losses.cover_loss
+    elif name == "frame":
+        model, loss = network.FrameNetwork(run.data().model.mean_landmarks), losses.frame_loss
     else:
         model, loss = network.point_network(name, run.data().model.mean_landmarks), losses.point_loss
     if stage:

@@ -27,7 +27,7 @@ def texture_batch(examples: Examples, rng: np.random.Generator, size: int = 32) 
         if rng.random() < 0.5:
             albedo, height, xy = albedo[:, ::-1], height[:, ::-1], xy[MIRROR_ORDER] * (-1, 1)
         if number >= size - 2:
-            albedo, height, xy = _faceless(albedo, rng), 0 * height, NO_POINTS[:, :2]
+            albedo, height, xy = faceless(albedo, rng), 0 * height, NO_POINTS[:, :2]
         images.append(compensate(_as_seen(albedo, height, rng)))
         points.append(xy)
     return Batch(np.array(images), np.array(points), np.full(size, np.nan))
@@ -98,7 +98,7 @@ def _as_seen(albedo: np.ndarray, height: np.ndarray, rng: np.random.Generator) -
     return image
 
 
-def _faceless(albedo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def faceless(albedo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return a plain colour, blotches, a face turned round, or a face cut up as by another scan's atlas."""
     kind = rng.integers(4)
     if kind == 0:

@@ -4,7 +4,7 @@ from face3d_fusion.combination import Fusion, fuse, refine
 from face3d_fusion.estimate import Estimate
 from face3d_fusion.illumination import chroma_channels, compensate, compensate_patches
 from face3d_fusion.point_model import Fit, PointModel
-from face3d_fusion.texture import read_texture
+from face3d_fusion.texture import read_texture, texture_answer
 from face3d_fusion.trust import reconcile, widen_outliers
 
 __all__ = [
@@ -19,5 +19,6 @@ __all__ = [
     "read_texture",
     "reconcile",
     "refine",
+    "texture_answer",
     "widen_outliers",
 ]

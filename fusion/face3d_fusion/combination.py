@@ -35,6 +35,10 @@ class Fusion:
 def fuse(first: Estimate, *others: Estimate | None, model: PointModel | None = None) -> Fusion:
     """Combine estimates, each by its precision. The first names all the points, and others any of them."""
     sources, count = (first, *others), len(first.names)
+    if not any(others):
+        shares = np.zeros((len(sources), count))
+        shares[0] = 1
+        return Fusion(first, shares, _modelled(first, model))
     precision, pull = np.zeros((count, 3, 3)), np.zeros((count, 3, 1))
     weights, seeing = np.zeros((2, len(sources), count))
     for number, source in enumerate(sources):
@@ -48,10 +52,14 @@ def fuse(first: Estimate, *others: Estimate | None, model: PointModel | None = N
     # The sources' errors are not independent, so together they are no surer than the best of them.
     covariance /= shares.max(axis=0)[:, None, None]
     estimate = Estimate(first.names, points, covariance, (shares * seeing).sum(axis=0) > _LEAST_SEEING_SHARE)
-    return Fusion(estimate, shares, points if model is None else model.fit(points, estimate.variance).points)
+    return Fusion(estimate, shares, _modelled(estimate, model))
 
 
-def refine(whole: Estimate, local: Estimate | None, model: PointModel) -> Fusion:
+def _modelled(estimate: Estimate, model: PointModel | None) -> np.ndarray:
+    return estimate.points if model is None else model.fit(estimate.points, estimate.variance).points
+
+
+def refine(whole: Estimate, local: Estimate | None, model: PointModel | None) -> Fusion:
     """Fuse a whole-face estimate with a closer look at some of its points. Their neighbours move along."""
     if local is None:
         return fuse(whole, None, model=model)

@@ -20,20 +20,29 @@ def compensate(image: np.ndarray) -> np.ndarray:
         Presence; brightness against the surroundings; its fine detail; and redness against the surroundings.
     """
     present = np.isfinite(image[..., 0]).astype(np.float32)
-    area = max(float(present.sum()), 1.0)
+    area = max(cv2.countNonZero(present), 1)
     image = np.fmax(image, 0)
     # The floor keeps noise in the shadows from passing for contrast.
-    red, green, blue = cv2.split(cv2.log(image + (0.05 * float(image.sum()) / area + 1e-9)))
-    layers = cv2.merge([(red + green + blue) * (present / 3), (red - green) * present, present])
-    small = cv2.resize(layers, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
-    wide = cv2.resize(cv2.GaussianBlur(small, (0, 0), _SHADING_PIXELS / 4), present.shape[::-1])
-    narrow = cv2.GaussianBlur(layers, (7, 7), 1.5)
+    red, green, blue = cv2.split(cv2.log(image + (0.05 * sum(cv2.sumElems(image)) / area + 1e-9)))
+    brightness, redness = (red + green + blue) * (present / 3), (red - green) * present
 
-    def against(around: np.ndarray, layer: int, least_contrast: float) -> np.ndarray:
-        detail = (layers[..., layer] - around[..., layer] / (around[..., 2] + 1e-6)) * present
-        return np.clip(detail / (1.5 * float(np.abs(detail).sum()) / area + least_contrast), -4, 4)
+    def widely(layer: np.ndarray) -> np.ndarray:
+        small = cv2.resize(layer, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
+        return cv2.resize(cv2.GaussianBlur(small, (0, 0), _SHADING_PIXELS / 4), present.shape[::-1])
 
-    return np.array([present, against(wide, 0, 0.02), against(narrow, 0, 0.015), against(wide, 1, 0.02)])
+    def narrowly(layer: np.ndarray) -> np.ndarray:
+        return cv2.GaussianBlur(layer, (7, 7), 1.5)
+
+    channels, wide, narrow = np.empty((4, *present.shape), np.float32), widely(present), narrowly(present)
+    channels[0] = present
+    for channel, layer, around, weight, least_contrast in (
+        (channels[1], brightness, widely(brightness), wide, 0.02),
+        (channels[2], brightness, narrowly(brightness), narrow, 0.015),
+        (channels[3], redness, widely(redness), wide, 0.02),
+    ):
+        detail = (layer - around / (weight + 1e-6)) * present
+        np.multiply(detail, 1 / (1.5 * cv2.norm(detail, cv2.NORM_L1) / area + least_contrast), out=channel)
+    return channels.clip(-4, 4, out=channels)
 
 
 def compensate_patches(colors: np.ndarray) -> np.ndarray:

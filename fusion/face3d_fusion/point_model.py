@@ -50,12 +50,13 @@ class PointModel:
 
     def fit(self, points: np.ndarray, variance: np.ndarray) -> Fit:
         """Fit pose, identity and expression to (K, 3) points of (K,) variances; stray ones lose weight."""
-        modes = self._modes
+        modes, prior = self._modes, np.eye(len(self._modes))
         offsets, spread = points - self.mean, variance + _INDIVIDUAL_MM**2
         precision = 1 / spread
         for _ in range(3):
-            weighted = modes * np.repeat(precision, 3)
-            weights = np.linalg.solve(weighted @ modes.T + np.eye(len(modes)), weighted @ offsets.ravel())
+            root = np.repeat(np.sqrt(precision), 3)
+            weighted = modes * root  # a product with its own transpose takes half the work
+            weights = np.linalg.solve(weighted @ weighted.T + prior, weighted @ (root * offsets.ravel()))
             residual = offsets - (weights @ modes).reshape(-1, 3)
             misfit = (residual**2).sum(axis=1) / spread
             precision = (_OUTLIER + 3) / (_OUTLIER + misfit) / spread

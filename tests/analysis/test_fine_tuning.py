@@ -31,6 +31,7 @@ def test_fine_tuning_moves_the_labelled_points_and_keeps_the_others(lab, tmp_pat
     assert np.mean(tuning.tuned_mm["ch_L"]) < np.mean(made.unadapted_mm["ch_L"]) - 0.3
     before, after = (face3d.landmark(lab / "p0.ply", model=one) for one in (None, tmp_path / "tuned"))
     assert np.linalg.norm(after["endocanthion_r"] - before["endocanthion_r"]) < 1.5
+    assert not (tmp_path / "tuned/frame.onnx").exists()  # it would place the points as before
     assert len(after.scheme(tmp_path / "tuned/scheme.json")) == 5
     with pytest.raises(InputError, match="new or empty folder"):
         run("train", "--data", lab, "-o", tmp_path / "tuned")

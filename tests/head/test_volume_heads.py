@@ -46,6 +46,8 @@ def test_a_dicom_series_gives_lps_points_and_nothing_of_the_patient(imaged, tmp_
     face = face3d.landmark(write.write_dicom(tmp_path / "series", *volumes["t2"]))
     assert (face.coordinates, face.unit.name) == ("LPS", "mm")
     assert max(errors(face, truth * (-1, -1, 1), "sellion", "pronasale", "cheilion_l", "endocanthion_r")) < 4
+    in_ras = face3d.landmark(write.write_nifti(tmp_path / "t2.nii", *volumes["t2"]))
+    assert np.abs([face.angles_deg, in_ras.angles_deg]).max() < 12  # the head lies straight in the scanner
     face.save(tmp_path / "a.json")
     face.save(tmp_path / "a.mrk.json")
     assert json.loads((tmp_path / "a.mrk.json").read_text())["markups"][0]["coordinateSystem"] == "LPS"

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -9,13 +10,13 @@ from face3d import Camera, Frame, InputError
 from face3d.core.names import INDEX
 from face3d.core.transform import apply, compose
 from face3d.detect.heads import head_candidates
-from face3d.models import Models
+from face3d.models import SHIPPED, Models, fingerprint
 from face3d.shape import search
 from face3d.training.simulate import Traits
 from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
 from face3d.training.simulator.meshes import Mesh, draw_wall
 from face3d.training.simulator.scanners import view_rotation
-from face3d.training.simulator.scenes import Props, bare, clutter
+from face3d.training.simulator.scenes import Props, bare, clutter, covered
 
 
 def film(simulator, person, distance=800, view=(20, 5, 0), camera="kinect2", shape=(180, 220)):
@@ -95,6 +96,72 @@ def test_colour_from_a_separate_camera_is_registered(simulator, plain_adult):
     assert (
         np.linalg.norm(face["exocanthion_l"] - apply(pose, plain_adult.landmarks[INDEX["exocanthion_l"]])) < 3
     )
+
+
+def pixel_shifts(frame, before, after, names):
+    return np.array(
+        [frame.camera.project(after[name]) - frame.camera.project(before[name]) for name in names]
+    )
+
+
+def test_a_point_follows_its_colour_where_the_depth_says_little(simulator, plain_adult):
+    frame, truth = film(simulator, plain_adult, 900, (0, 0, 0), "kinect1", (200, 200))
+    corner, grid = frame.camera.project(truth["cheilion_l"]), np.indices((200, 200))[::-1].transpose(1, 2, 0)
+    pull = np.exp(-np.square((grid - corner) / 9).sum(axis=2, keepdims=True)) * (0, 2.5)  # 4 mm down
+    drooping = replace(frame, color=cv2.remap(frame.color, np.float32(grid - pull), None, cv2.INTER_LINEAR))
+    moved, still = pixel_shifts(frame, *map(face3d.landmark, (frame, drooping)), ["cheilion_l", "cheilion_r"])
+    assert moved[1] > 1.2 and abs(still[1]) < 0.5
+
+
+def test_a_frames_colour_that_has_slipped_moves_no_point_far(simulator, plain_adult):
+    frame, truth = film(simulator, plain_adult, 500, (0, 0, 0), "phone", (220, 220))
+    slipped = replace(frame, color=np.roll(frame.color, 6, axis=1))  # by 7.5 mm
+    assert error(face3d.landmark(slipped), truth) < 2.5
+
+
+@pytest.mark.parametrize("kind", ["blank", "noise", "upside down"])
+def test_a_frames_colour_without_the_face_is_left_out_and_noted(simulator, plain_adult, kind):
+    frame, _ = film(simulator, plain_adult, view=(0, 0, 0))
+    noise = simulator.rng.integers(256, size=frame.color.shape, dtype=np.uint8)
+    color = {"blank": 0 * noise + 90, "noise": noise, "upside down": frame.color[::-1]}[kind]
+    face, bare_face = face3d.landmark(replace(frame, color=color)), face3d.landmark(frame, texture=False)
+    assert np.allclose(face.points, bare_face.points)
+    assert "does not show the face" in face.notes[0] and not bare_face.notes
+    assert face.gaze is None and not any(one.texture for one in face.evidence.values())
+
+
+def test_a_photograph_takes_the_place_of_a_frames_own_colour(simulator, plain_adult):
+    frame, _ = film(simulator, plain_adult)
+    face = face3d.landmark(replace(frame, color=0 * frame.color), photo=frame.photo)
+    assert not face.notes and face.evidence["exocanthion_l"].texture > 0.4
+    blank = face3d.landmark(frame, photo=face3d.Photo(0 * frame.color + 90, frame.camera))
+    assert blank.notes and blank.evidence["exocanthion_l"].texture == 0
+
+
+def test_a_mask_in_a_frame_hides_the_mouth_but_not_the_eyes(simulator, plain_adult):
+    head, pose = bare(simulator.model, plain_adult), facing_camera(view_rotation(10), (0, 0, 600))
+    scenes = head, covered(head, simulator.model, plain_adult, "mask", simulator.rng)
+    frames = (capture(one, pose, SENSORS["azure"], (220, 220), simulator.rng, color=True) for one in scenes)
+    bare_face, masked = map(face3d.landmark, frames)
+    mouth = "labiale_superius", "labiale_inferius", "cheilion_r", "cheilion_l"
+    assert all(bare_face.visible[name] and not masked.visible[name] for name in mouth)
+    assert masked.visible["endocanthion_l"] and masked.problems and not bare_face.problems
+
+
+def test_a_smile_is_told_in_a_frame(simulator, plain_adult):
+    grinning = simulator.person(Traits("adult", "grin", "open", "none", beard=False))
+    faces = (
+        face3d.landmark(film(simulator, person, 600, camera="azure")[0]) for person in (plain_adult, grinning)
+    )
+    assert [face.result.smiling for face in faces] == [False, True]
+
+
+def test_models_without_a_frame_expert_read_frames_as_scans(simulator, plain_adult, tmp_path):
+    shutil.copytree(SHIPPED, tmp_path / "models", ignore=shutil.ignore_patterns("frame.onnx", "methods"))
+    frame, truth = film(simulator, plain_adult)
+    face = face3d.landmark(frame, model=tmp_path / "models")
+    assert error(face, truth) < 2 and face.evidence["exocanthion_l"].texture > 0.4
+    assert fingerprint(tmp_path / "models") != fingerprint()
 
 
 def test_a_room_gives_its_one_face_or_none(simulator, plain_adult):

@@ -15,10 +15,12 @@ from face3d.shape.parts import EYE, MOUTH
 from face3d.training.classifiers import fit_perceptron
 from face3d.training.data import TrainingData, read_training_data
 from face3d.training.examples.faces import face_examples
+from face3d.training.examples.frames import frame_examples, frontal_photos
 from face3d.training.examples.parts import acted_examples
 from face3d.training.examples.rooms import spot_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.verdicts import verdict_examples
+from face3d.training.frame_batches import FrameBatch, FrameSource
 from face3d.training.part_batches import PairSource, points_of
 from face3d.training.recipe import train
 from face3d.training.run import TrainingRun
@@ -159,3 +161,35 @@ def test_the_shipped_part_networks_agree_with_fresh_warped_and_mirrored_pairs(da
     found = np.concatenate([Models().network(part.name)(batch)[0] for batch in batches])[..., :2]
     moved, true = (points[::2] - points[1::2] for points in (found, pairs.points[..., :2]))
     assert np.median(np.abs(moved - true)) < 0.45 * np.median(np.abs(true))
+
+
+def test_the_shipped_frame_expert_answers_for_depth_and_colour_apart(data, simulator):
+    examples = frame_examples(data, simulator.rng, 8)
+    acted = acted_examples(data, simulator.rng, 1)
+    batch = FrameSource(examples, frontal_photos(acted, Models())).draw(simulator.rng)
+    answers = np.array([Models().network("frame")(np.ascontiguousarray(image))[0] for image in batch.images])
+    by_depth, by_color = (half[:, :33, :2] for half in np.split(answers, 2, axis=1))
+    of_depth, of_color = batch.points[:, :33, :2], batch.color_points[:, :33]
+
+    def apart(a, b):
+        return np.nanmedian(np.linalg.norm(a - b, axis=2))
+
+    assert apart(by_depth, of_depth) < 0.6 * apart(by_depth, of_color)
+    assert apart(by_color, of_color) < 0.5 * apart(by_color, of_depth)
+
+
+def test_the_frame_network_learns_from_partly_known_labels(data, simulator, tmp_path):
+    pytest.importorskip("torch").manual_seed(0)
+    from face3d.training.losses import frame_loss
+    from face3d.training.network import FrameNetwork
+    from face3d.training.trainer import export, fit
+
+    photos = frontal_photos(acted_examples(data, simulator.rng, 1), Models())
+    photos["points"][:, 40:] = np.nan
+    batch = FrameSource(frame_examples(data, simulator.rng, 2), photos).draw(simulator.rng)
+    batch, network = FrameBatch(*(part[:6] for part in batch)), FrameNetwork(data.model.mean_landmarks)
+    before = frame_loss(network, batch)[1]
+    fit(network, frame_loss, lambda _: batch, 30, 0, tmp_path / "checkpoint.pt", rate=4)
+    assert frame_loss(network, batch)[1] < 0.7 * before
+    export(network, tmp_path / "frame.onnx")
+    assert Models(tmp_path).network("frame")(np.ascontiguousarray(batch.images[0]))[0].shape == (170, 5)

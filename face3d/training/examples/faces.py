@@ -28,7 +28,7 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
     average, rows = data.model.mean_landmarks, []
     for _ in range(people):
         person, scene = draw_subject(data.model, data.props, rng, covers=0.25)
-        for make, distortion in ((_scanned, np.eye(4)), (_filmed, _miscalibration(rng))):
+        for make, distortion in ((_scanned, np.eye(4)), (filmed_surfaces, miscalibration(rng))):
             landmarks = apply(distortion, person.landmarks)
             true_pose = to_head(landmarks, average)
             size = np.log(np.float32(1 / scale_of(true_pose)))
@@ -46,7 +46,7 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
                     "fine": np.asarray(np.where(seen.measured, seen.height, np.nan), np.float16),
                     "fine_points": points,
                     "fine_size": size,
-                    "cover": _cover_share(scene.moved(distortion), pose),
+                    "cover": cover_share(scene.moved(distortion), pose),
                     "smile": np.float32(person.smile),
                     "albedo": unlit_colors(scene.moved(distortion), pose, rng)[0],
                 }
@@ -64,21 +64,21 @@ def face_examples(data: TrainingData, rng: np.random.Generator, people: int) -> 
     return stacked(rows)
 
 
-def film_face(scene: Mesh, rng: np.random.Generator, reach: float = 135.0) -> tuple[np.ndarray, Frame]:
-    """Take a frame that reaches so far around the face with a random sensor; return its pose too."""
+def film_face(
+    scene: Mesh, rng: np.random.Generator, reach: float = 135.0, draws: int = 1
+) -> tuple[np.ndarray, Frame]:
+    """Take a frame that reaches so far around the face with a random sensor; return its pose too.
+
+    The distance is the nearest of so many `draws`.
+    """
     sensor = Sensor.draw(rng)
-    distance = sensor.draw_distance(rng)
+    distance = min(sensor.draw_distance(rng) for _ in range(draws))
     scene_to_camera = facing_camera(draw_view(rng), (0, 0, distance))
     side = min(int(2 * reach * sensor.focal / distance), 360)
     return scene_to_camera, capture(scene, scene_to_camera, sensor, (side, side), rng)
 
 
-def filmed_surface(scene: Mesh, rng: np.random.Generator) -> tuple[np.ndarray, Surface | None]:
-    """Film a face; return the camera's pose and the face's points, if it shows."""
-    return _filmed(scene, rng)[:2]
-
-
-def _cover_share(scene: Mesh, pose: np.ndarray) -> np.ndarray:
+def cover_share(scene: Mesh, pose: np.ndarray) -> np.ndarray:
     """Return how much of each cell of the cover map is hair, glasses or a thing, from 0 to 255."""
     screen = to_screen(scene.vertices, FINE.head_to_screen @ pose)
     material = material_seen(scene, rasterise(screen, scene.triangles, FINE.shape))
@@ -86,7 +86,7 @@ def _cover_share(scene: Mesh, pose: np.ndarray) -> np.ndarray:
     return cv2.resize(covered * np.uint8(255), None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
 
 
-def _miscalibration(rng: np.random.Generator) -> np.ndarray:
+def miscalibration(rng: np.random.Generator) -> np.ndarray:
     """Draw the (4, 4) shear and stretch of depth that a wrong principal point or focal length causes."""
     distortion = np.eye(4)
     distortion[2, :3] += rng.normal(0, (0.07, 0.13, 0.06)) * (rng.random() < 0.6)
@@ -102,7 +102,10 @@ def _scanned(scene: Mesh, rng: np.random.Generator) -> tuple[np.ndarray, Surface
     return np.eye(4), face_surface(scan, np.zeros(3), 1.0), [_sampled(scan)] * 3
 
 
-def _filmed(scene: Mesh, rng: np.random.Generator) -> tuple[np.ndarray, Surface | None, list[Surface]]:
+def filmed_surfaces(
+    scene: Mesh, rng: np.random.Generator
+) -> tuple[np.ndarray, Surface | None, list[Surface]]:
+    """Film a face. Return the camera's pose, and if the face shows, its points and three thinned sets."""
     scene_to_camera, frame = film_face(scene, rng)
     centre = apply(scene_to_camera, FACE_CENTRE)
     whole, thinned = (surface_around(frame, centre, 130, spacing) for spacing in (0.0, COARSE.step_mm))

@@ -1,23 +1,24 @@
 """Frontal maps of simulated people who pull faces, and of everyday photographs, for the part networks."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from face3d.core.names import INDEX, MODEL_POINTS, Names, both_sides
+from face3d.core.names import MODEL_POINTS, Names, both_sides
 from face3d.core.transform import apply
-from face3d.dense.head_model import Material
-from face3d.render.raster import rasterise, to_screen
+from face3d.render.raster import to_screen
 from face3d.render.window import CLIP_MM, Window
 from face3d.shape.pose import to_head
 from face3d.training.data import TrainingData
 from face3d.training.examples import Examples, misalignment, stacked
-from face3d.training.simulator import faults, lighting
+from face3d.training.simulator import faults
 from face3d.training.simulator.actors import Actor, draw_performance
 from face3d.training.simulator.meshes import Mesh
+from face3d.training.simulator.photographs import photograph
 from face3d.training.simulator.scenes import dressed
 
 #: The window of an example, from which patches are cut.
@@ -26,7 +27,6 @@ WHOLE = Window(160, 124, 1.2, 80.0)
 LABELLED = Names((*MODEL_POINTS, *both_sides("pupil", "eyeball")))
 POSES_EACH = 4
 
-_DOUBLE = WHOLE.finer(2)
 # MediaPipe's numbers for the points that it places well: the midline's, or the right and then the left.
 _MIDLINE = {"labiale_superius": 0, "stomion_superius": 13, "stomion_inferius": 14, "labiale_inferius": 17}
 _MIDLINE |= {"pronasale": 4, "subnasale": 2, "sublabiale": 200, "pogonion": 199, "sellion": 168}
@@ -76,43 +76,19 @@ def acted_examples(data: TrainingData, rng: np.random.Generator, people: int) ->
             moved = replace(scene, vertices=np.r_[person.vertices, scene.vertices[len(person.vertices) :]])
             pose = misalignment(rng, 1.2, 0, 0) @ upright
             points = apply(pose, np.r_[person.landmarks, actor.pupils(gaze), actor.centres])
-            color, height = _rendered(moved, pose, points, np.random.default_rng(look))
+            color, height = _rendered(moved, pose, person.landmarks, np.random.default_rng(look))
             rows.append({"color": color, "height": height, "points": points.astype(np.float32)})
     return stacked(rows)
 
 
 def _rendered(
-    scene: Mesh, pose: np.ndarray, points: np.ndarray, rng: np.random.Generator
+    scene: Mesh, pose: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    screen = to_screen(scene.vertices, _DOUBLE.head_to_screen @ pose)
-    raster = rasterise(screen, scene.triangles, _DOUBLE.shape, CLIP_MM)
-    shown = scene.material[scene.triangles[:, 0]][raster.triangle]
-    material = np.where(raster.triangle >= 0, shown, np.uint8(Material.SKIN))
-    albedo = raster.blend(scene.triangles, scene.colors)
-    albedo *= (1 - _lashes(points, rng) * (material <= Material.EYE))[..., None]
-    albedo = cv2.resize(albedo, WHOLE.shape[::-1], interpolation=cv2.INTER_AREA)
-    height = cv2.resize(raster.height, WHOLE.shape[::-1], interpolation=cv2.INTER_AREA)
-    level, normals = np.nan_to_num(height, nan=CLIP_MM[0]), lighting.normals_of(height, WHOLE.step_mm)
-    sunk = np.clip(cv2.GaussianBlur(level, (0, 0), 2.5) - level, 0, 15)  # little light reaches creases
-    albedo *= np.exp(-sunk * rng.uniform(0, 0.15))[..., None]
-    if rng.random() < 0.2:
-        lamp = rng.normal((0, 0, 1), (0.3, 0.2, 0))
-        color = np.dstack([lighting.infrared(albedo, normals, lamp / np.linalg.norm(lamp), rng)] * 3)
-    else:
-        color = lighting.lit(albedo, normals, rng, rng.uniform(0, 0.75))
-    height = faults.with_material_faults(height, material[::2, ::2], WHOLE.step_mm, rng)
-    return np.clip(0.85 * color, 0, 255).astype(np.uint8), height.astype(np.float16)
-
-
-def _lashes(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return the darkness of the upper lids' edges: lashes move with the lid, and do not stretch."""
-    lashes = np.zeros(_DOUBLE.shape, np.uint8)
-    stems = "endocanthion", "upper_lid_inner", "palpebrale_superius", "upper_lid_outer", "exocanthion"
-    thickness, darkness = int(rng.integers(1, 4)), rng.uniform(0, 0.85)
-    for side in "rl":
-        edge = _DOUBLE.pixels(points[[INDEX[f"{stem}_{side}"] for stem in stems]])
-        cv2.polylines(lashes, [(16 * edge).astype(np.int32)], False, 255, thickness, cv2.LINE_AA, 4)
-    return np.float32(darkness / 255) * cv2.blur(lashes, (3, 3))
+    project = partial(to_screen, matrix=WHOLE.head_to_screen @ pose)
+    picture = photograph(scene, landmarks, project, WHOLE.shape, WHOLE.step_mm, rng.random() < 0.2, rng)
+    height = np.where(np.clip(picture.height, *CLIP_MM) == picture.height, picture.height, np.float32(np.nan))
+    height = faults.with_material_faults(height, picture.material, WHOLE.step_mm, rng)
+    return np.clip(0.85 * picture.color, 0, 255).astype(np.uint8), height.astype(np.float16)
 
 
 def photo_examples(folder: Path, average: np.ndarray, count: int) -> Examples:

@@ -14,7 +14,7 @@ from face3d.shape.pose import to_head
 from face3d.training.data import TrainingData
 from face3d.training.data.photos import EYE_SPAN_MM, Portrait, photographed_share
 from face3d.training.examples import Examples, misalignment
-from face3d.training.examples.faces import filmed_surface
+from face3d.training.examples.faces import filmed_surfaces
 from face3d.training.simulator.meshes import Mesh
 from face3d.training.simulator.people import Person
 from face3d.training.simulator.scanners import draw_scan, range_scan, view_rotation
@@ -54,7 +54,7 @@ def patch_examples(data: TrainingData, rng: np.random.Generator, people: int, ax
         frames = patch_frames(apply(pose, person.landmarks[_ROWS]), axes[_KIND], _IS_RIGHT)
         kind, scene_to_scan = rng.random(), np.eye(4)
         if kind < 0.06:
-            scene_to_scan, surface = filmed_surface(scene, rng)
+            scene_to_scan, surface, _ = filmed_surfaces(scene, rng)
         elif kind < 0.55:  # a studio's scanner, which sees under the nose and chin
             views = [view_rotation(yaw, pitch) for yaw, pitch in rng.normal([(-35, -22), (35, -15)], 8)]
             scan = range_scan(scene, views, rng, 100, step=rng.uniform(0.8, 1.4), fused=True)

@@ -33,6 +33,7 @@ class Sensor:
         From the projector, which casts shadows and quantises depth; 0 for time of flight.
     flight_errors : (float, float)
         For time of flight: the millimetres by which dark spots stand out, and the gain of fine relief.
+        Light that bounces in a hollow has a longer way, so the gain is mostly positive.
     """
 
     focal: float
@@ -48,7 +49,7 @@ class Sensor:
         like = SENSORS[str(rng.choice(list(SENSORS), p=[0.22, 0.38, 0.1, 0.12, 0.18]))]
         gain = rng.uniform(0.4, 1.5)
         noise = gain * like.noise_mm[0], gain * like.noise_mm[1]
-        patch, errors = like.patch * rng.uniform(0.7, 1.4), (rng.normal(1, 2.5), rng.normal(0, 0.22))
+        patch, errors = like.patch * rng.uniform(0.7, 1.4), (rng.normal(1, 2.5), rng.normal(0.2, 0.25))
         return cls(like.focal, like.range_mm, noise, patch, like.baseline_mm, errors)
 
     def draw_distance(self, rng: np.random.Generator) -> float:
@@ -91,10 +92,11 @@ def capture(
     step, true_height = distance / sensor.focal, -1 / raster.height
 
     height = faults.with_material_faults(true_height, material_seen(scene, raster), step, rng)
-    if not sensor.baseline_mm:
+    if sensor.baseline_mm:  # a pattern is matched in windows, which span creases
+        height = faults.bridged(height, min(sensor.patch, 7 / step))
+    else:
         albedo = raster.blend(scene.triangles, scene.colors)
         height = faults.with_flight_errors(height, albedo, step, *sensor.flight_errors)
-    height = faults.bridged(height, min(sensor.patch, 7 / step))
     height = faults.blurred(
         height,
         max(0.45 * sensor.patch, rng.uniform(0.5, 2 if sensor.baseline_mm else 3.2) / step),

@@ -30,8 +30,11 @@ def infrared(
     return 230 * reflectance * facing ** rng.uniform(0.5, 1.4) + rng.uniform(0, 40) * facing**30
 
 
-def photographed(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Add shadows, a colour cast, exposure, gamma, blur and noise to (H, W, 3) float32 colours."""
+def photographed(image: np.ndarray, rng: np.random.Generator, coarsest: float = 3.2) -> np.ndarray:
+    """Add shadows, a colour cast, exposure, gamma, blur and noise to (H, W, 3) float32 colours.
+
+    The camera's pixels are up to `coarsest` times the image's.
+    """
     shape = image.shape[:2]
     shade = np.exp(rng.uniform(0, 0.25) * smooth_noise(rng, shape, rng.uniform(15, 50)))
     if rng.random() < 0.15:
@@ -41,7 +44,7 @@ def photographed(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     image = 255 * np.clip(image * shade[..., None] * np.float32(gain), 1e-4, 1) ** float(
         np.exp(rng.normal(0, 0.25))
     )
-    pixels = rng.choice([1.0, rng.uniform(1, 2), rng.uniform(1.5, 3.2)], p=[0.45, 0.3, 0.25])
+    pixels = rng.choice([1.0, rng.uniform(1, 2), rng.uniform(1.5, coarsest)], p=[0.45, 0.3, 0.25])
     small = cv2.resize(image, None, fx=1 / pixels, fy=1 / pixels, interpolation=cv2.INTER_AREA)
     small += rng.standard_normal((*small.shape[:2], 1), np.float32) * np.float32(6 * rng.random() ** 2)
     return np.clip(cv2.resize(small, shape[::-1]), 0, 255)

@@ -84,10 +84,10 @@ def covered(scene: Mesh, model: HeadModel, person: Person, kind: str, rng: np.ra
 
 
 def draw_subject(
-    model: HeadModel, props: Props, rng: np.random.Generator, covers: float
+    model: HeadModel, props: Props, rng: np.random.Generator, covers: float, unusual: float = 0.75
 ) -> tuple[Person, Mesh]:
-    """Draw a person to train on, often an unusual one, and their scene; a share is covered or cut."""
-    person = draw_person(model, rng, Traits(unusual=rng.random() < 0.75))
+    """Draw a person to train on, and their scene. These shares are covered or cut, and unusual."""
+    person = draw_person(model, rng, Traits(unusual=rng.random() < unusual))
     scene = dressed(model, props, person, rng)
     if rng.random() > covers:
         return person, scene
