@@ -74,12 +74,20 @@ def colors_at(
         return None
     left, top, right, bottom = map(int, box.tolist())
     crop = photo.image[top : bottom + 2, left : right + 2]
-    crop = crop if crop.dtype == np.uint8 else crop.astype(np.float32)
+    crop = crop if crop.dtype == np.uint8 else _as_light(crop, photo.image)
     footprint = step_mm * scale_of(head_to_camera) * photo.camera.fx / abs(float(head_to_camera[2, 3]))
     if footprint > 2:
         crop = cv2.blur(crop, (int(min(footprint, _WIDEST_BLUR)) | 1,) * 2)
     colors = cv2.remap(crop, pixels, None, cv2.INTER_LINEAR).astype(np.float32, copy=False)
     return colors if colors.ndim == 3 else cv2.merge([colors] * 3)
+
+
+def _as_light(crop: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Return a crop as float32 amounts of light: from the image's black upwards, and finite."""
+    crop = crop.astype(np.float32)
+    if not (finite := np.isfinite(crop)).all():
+        crop[~finite] = crop[finite].mean() if finite.any() else 0
+    return crop - np.float32(image[np.isfinite(image)].min()) if crop.min() < 0 else crop
 
 
 @loop

@@ -57,9 +57,9 @@ class KeyFrames:
         self._count, self._frames, self._steps_left, self._view = 0, 0, 0, first.view
         self.has_settled = False
 
-    def is_due(self, view: np.ndarray) -> bool:
-        """Tell whether the next frame, which has this view, should be a key frame."""
-        if self._frames + 1 >= _INTERVALS[min(self._count, len(_INTERVALS) - 1)]:
+    def is_due(self, view: np.ndarray, soon: bool) -> bool:
+        """Tell whether the next frame, which has this view, is a key frame. One may be wanted `soon`."""
+        if self._frames + 1 >= _INTERVALS[0 if soon else min(self._count, len(_INTERVALS) - 1)]:
             return True
         return self._frames + 1 >= _LEAST_INTERVAL and self._view @ view < _TURN_COSINE
 

@@ -21,6 +21,7 @@ _NOISE_IN_PROFILE, _NOISE_PER_TURN = 10.0, 6.0
 _TURN_OF_NEW_BIAS = 0.06
 # The gap that the eye network still gives shut eyes, whose lashes hide where the lids meet.
 _SHUT_EYE_MM = 2.0
+_BRIDGING_GAIN = 0.3
 
 
 class TrackedPoints:
@@ -40,6 +41,7 @@ class TrackedPoints:
         self._lids = np.array([names.rows_of(upper), names.rows_of(lower)])
         self.keys, self.errors = KeyFrames(key, parts.points[self._rows]), parts.movement_errors[self._rows]
         self._filter, self._neutral = PointFilter(key.points, names.pose_weights > 0.5), Neutral(key.points)
+        self._without_color: np.ndarray | None = None
         self._flow = PointFlow(key.points, names)
         self._flow.keep_fresh(key.points, key.points, key.points, parts.brightness, key.view)
 
@@ -61,6 +63,8 @@ class TrackedPoints:
         turn, self._view = math.dist(view, self._view), view
 
         read, self.errors = parts.points.take(self._rows, axis=0), parts.movement_errors.take(self._rows)
+        stands_in = self._without_color is not None and not parts.has_colors
+        read = read + self._without_color if stands_in else read
         points = rough = read + self.keys.offsets
         _shut_lids(rough, self.neutral, self.keys.offsets, self._lids)
         errors, noise = self.errors, _NOISE_WITH_COLOR if parts.has_colors else _NOISE_FROM_DEPTH
@@ -72,7 +76,9 @@ class TrackedPoints:
         self._filter.update(points, noise * errors, 1.5 * noise * self.errors, seconds)
 
         # What creeps in while the head turns, too slowly for the filter to follow, comes of the new view.
-        if (share := min(turn / _TURN_OF_NEW_BIAS, 0.5)) > 0.05:
+        if (share := min(turn / _TURN_OF_NEW_BIAS, 0.5)) > 0.05 and stands_in:
+            self._without_color += share * (self.current - rough)
+        elif share > 0.05:
             self.keys.offsets += share * (self.current - rough)
             self._flow.points += share * (self.current - points)
         if parts.has_colors:
@@ -80,6 +86,16 @@ class TrackedPoints:
         self._neutral.add(self.current)
         if key:
             self.keys.add(key, read, self.current, self.neutral)
+
+    def bridge(self, with_color: PartPoints, without: PartPoints, had_color: bool) -> None:
+        """Learn how one frame's points differ without colour, so that none jumps as colour comes and goes."""
+        gaps = (with_color.points - without.points)[self._rows]
+        if self._without_color is not None:
+            self._without_color += _BRIDGING_GAIN * (gaps - self._without_color)
+            return
+        self._without_color = gaps
+        if not had_color:
+            self.keys.offsets -= gaps
 
     def move(self, old_to_new: np.ndarray) -> None:
         """Change to another map, a small (4, 4) similarity away."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from face3d.core.camera import Photo
 from face3d.core.detections import Detections
 from face3d.core.frame import Frame
 from face3d.core.landmarks import Landmarks
@@ -67,13 +68,15 @@ class Track:
     ) -> None:
         self.id, self.time_s, self.was_quick = id, time_s, False
         self._landmarker, self._names = landmarker, load_rig().names
+        self._color_misleads = False  # as the last key frame with an image found
         self._brows = np.array(self._names.rows("brow_"))
         self.camera_to_map, self._velocity = found.scan_to_head, np.zeros(3)
         # The pose that is reported, steadied; and how closely this sensor's frames usually fit the surface.
         self._map_to_camera, self._gap_mm = inverse_of(self.camera_to_map), 1.5
         height = range_image(_surface(frame, self.camera_to_map) or found.surface, self.camera_to_map)
-        self._surface, self._parts = FusedMap(height), self._read(frame, height)
-        self._points = TrackedPoints(self._names, self._parts, self._key_frame(found, frame, detections))
+        key = self._key_frame(found, frame, detections)
+        self._surface, self._height, self._parts = FusedMap(height), height, self._read(frame.photo, height)
+        self._points = TrackedPoints(self._names, self._parts, key)
         self._recentre()
 
     def follow(self, frame: Frame, time_s: float, detections: Detections | None = None) -> bool:
@@ -84,7 +87,11 @@ class Track:
         surface, camera_to_map, is_sure = aligned
 
         found = None
-        if not is_sure or detections or self._points.keys.is_due(view_of(camera_to_map)):
+        if (
+            not is_sure
+            or detections
+            or self._points.keys.is_due(view_of(camera_to_map), self._color_misleads)
+        ):
             found = found_again(frame, self._map_to_head @ camera_to_map, self._landmarker.models)
             if not (found and self.has_size_of(found)):
                 return False
@@ -186,14 +193,19 @@ class Track:
         """Read the aligned frame: add it to the surface, and move the points."""
         height = range_image(surface, self.camera_to_map)
         self._surface.add(height)
-        self._parts = self._read(frame, height)
+        parts, had_color = self._read(frame.photo, height), self._parts.has_colors
+        if parts.has_colors != had_color:
+            colored, its_height = (self._parts, self._height) if had_color else (parts, height)
+            self._points.bridge(colored, self._read(None, its_height), had_color)
+        self._height, self._parts = height, parts
         self._points.update(self._parts, view_of(self.camera_to_map), seconds, key)
         if self._points.keys.has_settled:
             self._recentre()
 
-    def _read(self, frame: Frame, height: np.ndarray) -> PartPoints:
-        photo = frame.photo
-        colors = patch_colors(photo, height, TRACKED, inverse_of(self.camera_to_map)) if photo else None
+    def _read(self, photo: Photo | None, height: np.ndarray) -> PartPoints:
+        colors = None
+        if photo and not self._color_misleads:
+            colors = patch_colors(photo, height, TRACKED, inverse_of(self.camera_to_map))
         return read_parts(patches_of(height, TRACKED), colors, self._landmarker.models)
 
     def _key_frame(self, found: Found, frame: Frame, detections: Detections | None) -> KeyFrame:
@@ -202,6 +214,8 @@ class Track:
         assert result
         marks, pose = result.landmarks.picked(self._names), self.camera_to_map
         self._key, self.was_quick = replace(result, landmarks=marks), False
+        if frame.photo:
+            self._color_misleads = not marks.texture_share.any()
         covered = is_in_view(frame, marks.points, marks.sigma_mm) & ~marks.visible
         covered[self._names.row["stomion"]] = covered[self._names.row["stomion_superius"]]
         return KeyFrame(apply(pose, marks.points), scale_of(pose) * marks.sigma_mm, covered, view_of(pose))

@@ -124,7 +124,7 @@ def test_gaze_and_pupils_follow_the_eyes(simulator):
         gaps.extend(np.linalg.norm(face.pupils - apply(POSE, stage.actor.pupils(gaze)), axis=1))
         outward, inward = ("Left", "Right") if across[0] > 0 else ("Right", "Left")
         assert face.expression[f"eyeLookOut{outward}"] == face.expression[f"eyeLookIn{inward}"] > 0.3
-    assert np.median(angles) < 9  # looking straight ahead would score 22
+    assert np.median(angles) < 5  # looking straight ahead would score 22
     assert np.nanmedian(gaps) < 2
 
 

@@ -41,7 +41,7 @@ def error(face, truth):
 def test_faces_are_found_near_far_and_sideways(simulator, plain_adult, camera, distance, view):
     frame, truth = film(simulator, plain_adult, distance, view, camera, (360, 360))
     face = face3d.landmark(replace(frame, camera_name="left", time_s=4.0))
-    assert error(face, truth) < 3
+    assert error(face, truth) < 2.2
     assert (face.coordinates, face.time_s, face.mm_per_unit) == ("left", 4.0, 1)
 
 
@@ -136,6 +136,15 @@ def test_a_photograph_takes_the_place_of_a_frames_own_colour(simulator, plain_ad
     assert not face.notes and face.evidence["exocanthion_l"].texture > 0.4
     blank = face3d.landmark(frame, photo=face3d.Photo(0 * frame.color + 90, frame.camera))
     assert blank.notes and blank.evidence["exocanthion_l"].texture == 0
+
+
+@pytest.mark.parametrize("flaw", [None, np.nan, np.inf])
+def test_signed_colour_and_a_pixel_that_is_not_finite_change_nothing(simulator, plain_adult, flaw):
+    frame, truth = film(simulator, plain_adult, 300, (0, 0, 0), "azure", (420, 420))
+    color, (column, row) = frame.color / 127.5 - 1, frame.camera.project(truth["sellion"]).astype(int)
+    color[row, column] = flaw or color[row, column]
+    face, clean = face3d.landmark(replace(frame, color=color)), face3d.landmark(frame)
+    assert np.abs(face.points - clean.points).max() < 0.5 and face.gaze @ clean.gaze > 0.999
 
 
 def test_a_mask_in_a_frame_hides_the_mouth_but_not_the_eyes(simulator, plain_adult):

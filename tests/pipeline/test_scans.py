@@ -29,7 +29,7 @@ def test_the_samples_match_their_truth(name):
     truth = json.loads((SAMPLES / f"{name}.truth.json").read_text())["landmarks"]
     face = face3d.landmark(SAMPLES / f"{name}.ply")
     errors = distances(face.points, np.array([truth[point] for point in face.names]))
-    assert np.median(errors) < 1.5
+    assert np.median(errors) < 1.3
     assert errors.max() < (9 if name == "cleft" else 4)  # one point lies deep in the cleft
     assert np.mean(errors < list(face.radius95_mm.values())) > 0.75
     assert str(face.unit) == "mm (recognised)"

@@ -234,3 +234,29 @@ def test_detections_count_for_the_face_that_they_lie_on(simulator, plain_adult):
         face3d.InputError, match="Detections, or a list of them for detections, received dict"
     ):
         tracker.update(both, {"pronasale": (1, 2)})
+
+
+def points_with(frames, color_of):
+    tracker = face3d.Tracker()
+    faces = [
+        tracker.update(replace(frame, color=color_of(n, frame.color)))[0] for n, frame in enumerate(frames)
+    ]
+    return np.array([face.points for face in faces]), faces[-1]
+
+
+def test_colour_that_does_not_show_the_face_is_left_out_until_it_does(simulator, plain_adult):
+    frames = [frame for frame, _ in simulator.film(plain_adult, looking_about(28, 800, yaw=10))]
+    points, last = points_with(frames, lambda n, color: color[::-1] if n < 14 else color)
+    without, _ = points_with(frames, lambda n, color: None)
+    assert np.abs(points - without)[:14].max() < 0.5
+    assert last.gaze is not None and not last.notes
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_colour_that_comes_and_goes_moves_no_point(simulator, plain_adult, first):
+    frames = [frame for frame, _ in simulator.film(plain_adult, looking_about(30, 800))]
+    always, never = (points_with(frames, color_of)[0] for color_of in (lambda n, c: c, lambda n, c: None))
+    points, last = points_with(frames, lambda n, color: color if n % 2 == first else None)
+    gaps = [np.linalg.norm(one - always, axis=2)[-10:].mean() for one in (points, never)]
+    assert gaps[0] < gaps[1] + 0.2
+    assert last.expression["eyeWideRight"] < 0.3

@@ -84,7 +84,7 @@ def test_the_examples_labels_lie_on_their_maps(data):
     examples = face_examples(data, np.random.default_rng(0), 4)
     columns, rows = COARSE.pixels(examples["coarse_points"][:, 3]).round().astype(int).T
     gaps = examples["coarse"][np.arange(len(rows)), rows, columns] - examples["coarse_points"][:, 3, 2]
-    assert np.nanmedian(np.abs(gaps)) < COARSE.step_mm  # sensors blur the nose tip
+    assert np.nanmedian(np.abs(gaps)) < 2
 
 
 def test_the_searches_examples_hold_both_kinds(data):
