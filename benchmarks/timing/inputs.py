@@ -42,7 +42,7 @@ def size_of(name, times, scans):
         return ""
     if name in SHAPES:
         return " / ".join("{1} \N{MULTIPLICATION SIGN} {0}".format(*_shape(name, n)) for n in times)
-    if name == "volume":
+    if name == "volume.nii":
         return " / ".join(f"{np.ptp(_VOLUME_BOX, axis=0).prod() * n / 1e6:.0f}" for n in times) + " M voxels"
     if name == "recording":
         return " / ".join(f"{FRAMES * n:,}" for n in times) + " frames"

@@ -1,5 +1,7 @@
 """What is done with a face once it is found. The scan is in memory."""
 
+from dataclasses import replace
+
 from timing import Row, Side
 
 
@@ -55,7 +57,7 @@ def avatar(path):
     import face3d
 
     registration = face3d.register(path)
-    return lambda: registration.save(path.with_name("avatar.glb"))
+    return lambda: replace(registration).save(path.with_name("avatar.glb"))  # a copy bakes its texture anew
 
 
 def expression_and_mesh(face, *_):

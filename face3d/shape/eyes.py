@@ -73,10 +73,10 @@ def _read_eyes(
     gaze: np.ndarray,
 ) -> bool:
     """Fill the pupils, their errors and the gaze from both eyes' (6, 3) `_rows`. Tell whether one is open."""
-    gaze[:], total = 0.0, 0.0
+    gaze[0] = gaze[1] = total = 0.0
     for side in range(2):
         eye, error = eyes[side], movement_errors[rows[side, 0]]
-        pupils[side], sigma[side] = np.nan, np.nan
+        pupils[side, 0] = pupils[side, 1] = pupils[side, 2] = sigma[side] = np.nan
         if eye[2, 1] - eye[3, 1] > _LEAST_OPENING_MM and error < _WORST_ERROR_MM:
             pupils[side, 0], pupils[side, 1] = _iris_centre(image, _PATCHES[side], eye, system)
             pupils[side, 2], sigma[side], total = eye[0, 2], errors[rows[side, 0]], total + error**-2

@@ -102,6 +102,8 @@ def read_parts(
     mouth = np.empty((1, CHANNELS, MOUTH.rows, MOUTH.columns), np.float32)
     brightness = np.empty(height.shape, np.float32)
     has_colors = _fill_patches(height, _NO_COLORS if colors is None else colors, eyes, mouth[0], brightness)
+    if not has_colors:
+        eyes[:, 3:] = mouth[:, 3:] = 0
     both = models.network(EYE.name)(eyes)[0]
     both[1, :, 0] *= -1
     rows, (names, mixing) = both.reshape(-1, 5), _layout(models.folder, with_mouth)
@@ -113,7 +115,7 @@ def read_parts(
 def _fill_patches(
     height: np.ndarray, colors: np.ndarray, eyes: np.ndarray, mouth: np.ndarray, brightness: np.ndarray
 ) -> bool:
-    """Write the three patches' channels, and tell whether the image shows anything. If not, it is unused."""
+    """Write the three patches' channels, and tell whether the image shows anything."""
     for number in range(3):
         channels, level = (eyes[number], _LEVELS[0]) if number < 2 else (mouth, _LEVELS[1])
         first, rows = number * eyes.shape[2], channels.shape[1]
@@ -121,10 +123,7 @@ def _fill_patches(
         for row in range(rows):
             for column in range(channels.shape[2]):
                 brightness[first + row, column] = channels[3, row, column]
-    if _shows_something(brightness):
-        return True
-    eyes[:, 3:], mouth[3:] = 0, 0
-    return False
+    return _shows_something(brightness)
 
 
 @summing
