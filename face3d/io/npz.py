@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from face3d.core.errors import InputError
+from face3d.core.errors import InputError, parsing
 from face3d.io import files
+
+_BROKEN_ARCHIVE = zipfile.BadZipFile, zlib.error
 
 
 def write_npz(path: Path, name: str, version: int, arrays: Mapping[str, Any]) -> None:
@@ -31,7 +33,7 @@ def open_npz(
     """
     if not path.is_file():
         raise InputError(f"{path}: expected {expected}, but there is no such file. Check the path.")
-    try:
+    with parsing(f"{path}: expected {expected}", remedy, TypeError, EOFError, MemoryError, *_BROKEN_ARCHIVE):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > most_mb * 2**20:
                 raise ValueError(f"it holds more than {most_mb} MB")
@@ -40,8 +42,3 @@ def open_npz(
         if str(arrays["format"]) != name or str(arrays["version"]) not in map(str, range(1, newest + 1)):
             raise ValueError(f"its format is not {name} {newest} or older; a newer face3d may read it")
         yield arrays
-    except KeyError as error:
-        raise InputError(f"{path}: expected {expected}, but it lacks {error}. {remedy}") from error
-    except (ValueError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        cause = str(error)[:200].rstrip(".")
-        raise InputError(f"{path}: expected {expected}, but it cannot be read: {cause}. {remedy}") from error

@@ -274,3 +274,11 @@ def test_9999_marks_a_missing_point_and_unnamed_points_are_numbered(tmp_path):
 def test_slicer_points_of_a_zipped_volume_are_in_its_world(tmp_path):
     Face(replace(example_face().result, source="t1.zip", coordinates="RAS")).save(tmp_path / "a.mrk.json")
     assert json.loads((tmp_path / "a.mrk.json").read_text())["markups"][0]["coordinateSystem"] == "RAS"
+
+
+@pytest.mark.parametrize("extra", ["Total,5,7,9,2", "mean:,2.5,3.5,4.5,", ",(mm),(mm),(mm),", ",-,-,-,-"])
+def test_a_row_of_units_or_sums_is_no_point_but_a_missing_point_is(tmp_path, extra):
+    (tmp_path / "a.csv").write_text(f"name,x,y,z,seen\na,1,2,3,1\n{extra}\nb,4,5,6,1\nc,-,-,-,0")
+    marks = read_landmarks(tmp_path / "a.csv")
+    assert marks.names == ("a", "b", "c")
+    assert marks.points[:2].tolist() == [[1, 2, 3], [4, 5, 6]]

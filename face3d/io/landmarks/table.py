@@ -3,12 +3,14 @@
 import math
 import re
 
+from face3d.core.units import MM_PER_UNIT
 from face3d.io.landmarks.specimen import Specimen, decimal, landmarks_from, number
-from face3d.io.sheets import Table, csv_text, heading, parse_table
+from face3d.io.sheets import csv_text, heading, parse_table
 
 VERSION = 1
 
 _NAME_HEADINGS = ("name", "label", "landmark", "point")
+_SUMMARIES = ("total", "sum", "mean", "average")
 _SEEN = {"1": True, "true": True, "yes": True, "": True, "0": False, "false": False, "no": False}
 
 
@@ -34,13 +36,22 @@ def decode(text: str) -> list[Specimen]:
     headings = [heading(cell) for cell in table.header]
     if any(headings.count(axis) != 1 for axis in "xyz"):
         raise ValueError("it does not have exactly one column each for x, y and z")
-    rows = [dict(zip(headings, row, strict=True)) for row in table.rows.values()]
-    if any(number(row.get("format_version", "").replace(",", ".")) > VERSION for row in rows):
+    rows = {line: dict(zip(headings, row, strict=True)) for line, row in table.rows.items()}
+    named_by = next((name for name in _NAME_HEADINGS if name in headings), "")
+    has_names = bool(named_by) and any(row[named_by] for row in rows.values())
+    rows = {line: row for line, row in rows.items() if _is_point(row, row[named_by] if has_names else None)}
+    if any(number(row.get("format_version", "").replace(",", ".")) > VERSION for row in rows.values()):
         raise ValueError("a newer face3d wrote it")
-    named_by = next((name for name in _NAME_HEADINGS if name in headings), None)
-    names = [row[named_by] for row in rows] if named_by and any(row[named_by] for row in rows) else None
-    seen = [_seen(row.get("seen", "")) for row in rows]
-    return [Specimen(landmarks_from(_positions(table, rows), names, seen))]
+    names = [row[named_by] for row in rows.values()] if has_names else None
+    seen = [_seen(row.get("seen", "")) for row in rows.values()]
+    return [Specimen(landmarks_from(_positions(rows), names, seen))]
+
+
+def _is_point(row: dict[str, str], name: str | None) -> bool:
+    """Tell a point's row from a spreadsheet's summary, or its row of units."""
+    cells = {row[axis].strip("()[]").casefold() for axis in "xyz"}
+    is_units = cells <= MM_PER_UNIT.keys() or (name == "" and cells <= {"", "-"})
+    return not is_units and (name or "").casefold().rstrip(":") not in _SUMMARIES
 
 
 def _seen(cell: str) -> bool:
@@ -50,12 +61,12 @@ def _seen(cell: str) -> bool:
     return _SEEN[word]
 
 
-def _positions(table: Table, rows: list[dict[str, str]]) -> list[list[float]]:
-    cells = "".join(row[axis] for row in rows for axis in "xyz")
+def _positions(rows: dict[int, dict[str, str]]) -> list[list[float]]:
+    cells = "".join(row[axis] for row in rows.values() for axis in "xyz")
     if "," in cells and "." in cells:
         raise ValueError("its coordinates mix decimal points and commas")
     positions = []
-    for line, row in zip(table.rows, rows, strict=True):
+    for line, row in rows.items():
         try:
             position = [number(row[axis].replace(",", ".")) for axis in "xyz"]
         except ValueError as error:
