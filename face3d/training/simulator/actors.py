@@ -1,10 +1,12 @@
 """One simulated person in any expression, looking anywhere."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
+from face3d.core.names import INDEX
 from face3d.core.transform import rotation_of
 from face3d.dense.head_model import HeadModel, Material
 from face3d.shape.parts import EYE_RADIUS_MM
@@ -57,8 +59,15 @@ class Actor:
         return cls(model, replace(person, colors=colors), (right, left), np.array(centres))
 
     def posed(self, weights: np.ndarray, gaze: np.ndarray = _FORWARD) -> Person:
-        """Return the person with these weights of the model's shapes, looking along a (3,) unit vector."""
-        model, person, used = self.model, self.neutral, np.flatnonzero(weights)
+        """Return the person with these weights of the model's shapes, looking along a (3,) unit vector.
+
+        A blink's weight is the share of the eye's opening that it closes, so 1 shuts large eyes and small.
+        """
+        model, person, weights = self.model, self.neutral, weights.copy()
+        for side, (blink, closing) in _blinks(model).items():
+            opening = _opening(person.landmarks, side) / person.size - weights @ closing
+            weights[blink] *= max(opening / closing[blink] + weights[blink], 0)
+        used = np.flatnonzero(weights)
         vertices = person.vertices + person.size * np.tensordot(weights[used], model.expression[used], 1)
         # The cornea shows the pupil as if it lay on a smaller ball.
         axis = np.cross(_FORWARD, gaze)
@@ -74,6 +83,27 @@ class Actor:
         """Return the (2, 3) places, right then left, where the pupils appear."""
         across = EYE_RADIUS_MM * gaze[:2]
         return self.centres + self.neutral.size * np.r_[across, np.sqrt(_BALL_MM**2 - across @ across)]
+
+
+def _opening(landmarks: np.ndarray, side: str) -> float:
+    return (
+        landmarks[INDEX[f"palpebrale_superius_{side}"], 1]
+        - landmarks[INDEX[f"palpebrale_inferius_{side}"], 1]
+    )
+
+
+@lru_cache(1)
+def _blinks(model: HeadModel) -> dict[str, tuple[int, np.ndarray]]:
+    """Return for each side its blink's number, and the millimetres by which each shape closes its eye."""
+    brow, names = (model.brow_corners[0], model.brow_weights[0]), model.expression_names.tolist()
+    rest, *moved = (model.anatomy.landmarks(model.mean + shape, *brow) for shape in (0, *model.expression))
+    return {
+        side: (
+            names.index(f"eyeBlink_{side.upper()}"),
+            np.array([_opening(rest, side) - _opening(points, side) for points in moved]),
+        )
+        for side in "rl"
+    }
 
 
 def draw_performance(rng: np.random.Generator, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ from face3d.core.transform import compose
 from face3d.render.raster import rasterise, to_screen
 from face3d.training.simulator import faults, lighting
 from face3d.training.simulator.meshes import Mesh
+from face3d.training.simulator.multipath import Reflectors, draw_reflectors, with_multipath
 from face3d.training.simulator.scanners import FACE_CENTRE, material_seen
 
 
@@ -34,6 +35,8 @@ class Sensor:
     flight_errors : (float, float)
         For time of flight: the millimetres by which dark spots stand out, and the gain of fine relief.
         Light that bounces in a hollow has a longer way, so the gain is mostly positive.
+    reflectors : Reflectors, optional
+        For time of flight: what else throws the camera's light on the face, in the head's frame.
     """
 
     focal: float
@@ -42,6 +45,7 @@ class Sensor:
     patch: float
     baseline_mm: float
     flight_errors: tuple[float, float] = (1.0, 0.0)
+    reflectors: Reflectors | None = None
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
@@ -50,7 +54,7 @@ class Sensor:
         gain = rng.uniform(0.4, 1.5)
         noise = gain * like.noise_mm[0], gain * like.noise_mm[1]
         patch, errors = like.patch * rng.uniform(0.7, 1.4), (rng.normal(1, 2.5), rng.normal(0.2, 0.25))
-        return cls(like.focal, like.range_mm, noise, patch, like.baseline_mm, errors)
+        return cls(like.focal, like.range_mm, noise, patch, like.baseline_mm, errors, draw_reflectors(rng))
 
     def draw_distance(self, rng: np.random.Generator) -> float:
         """Draw a face's distance, more often near than far."""
@@ -97,6 +101,8 @@ def capture(
     else:
         albedo = raster.blend(scene.triangles, scene.colors)
         height = faults.with_flight_errors(height, albedo, step, *sensor.flight_errors)
+        if sensor.reflectors:
+            height = with_multipath(height, step, sensor.reflectors, scene_to_camera)
     height = faults.blurred(
         height,
         max(0.45 * sensor.patch, rng.uniform(0.5, 2 if sensor.baseline_mm else 3.2) / step),

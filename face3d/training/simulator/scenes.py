@@ -95,6 +95,8 @@ def draw_subject(
     if kind == "cut":
         return person, with_nose_cut(scene, person.landmarks, rng)
     if kind == "hand":
+        if not props.hands:
+            return person, scene
         hand = Mesh.plain(*props.hands[rng.integers(len(props.hands))], person.colors[4], Material.OTHER)
         turn = Rotation.from_euler("zxy", rng.normal(0, (120, 12, 12)), degrees=True).as_matrix()
         flat = np.linalg.svd(hand.vertices, full_matrices=False)[2]
