@@ -147,8 +147,7 @@ def detect_faces(
     if isinstance(source, Frame):
         found = landmarker.detect(FrameSubject(source), [1.0])
         return checked_faces(source, found), Unit.given("mm")
-    if source.texture and texture:
-        source = replace(source, texture=source.texture.decoded_once())
+    source = source.decoded_once() if texture else source
     stated = None if given else source.unit
     scales = [stated.mm_per_unit] if stated else scales_to_try(source, given)
     found = landmarker.detect(ScanSubject(source), scales)

@@ -101,7 +101,12 @@ def _rows_of(values: np.ndarray, width: int, label: str) -> np.ndarray:
 @lru_cache(maxsize=4)
 def pixel_rays(camera: Camera, height: int, width: int) -> np.ndarray:
     """Return the (H, W, 3) float32 ray of every pixel, at z = 1. The array is shared: do not change it."""
-    return camera.rays(np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)).astype(np.float32)
+    columns, rows = np.arange(width), np.arange(height)
+    if camera.distortion:
+        return camera.rays(np.stack(np.meshgrid(columns, rows), axis=-1)).astype(np.float32)
+    rays = np.repeat(camera.rays(np.c_[columns, columns]).astype(np.float32)[None], height, axis=0)
+    rays[..., 1] = camera.rays(np.c_[rows, rows])[:, 1:2]
+    return rays
 
 
 def checked_image(image: np.ndarray, label: str) -> np.ndarray:

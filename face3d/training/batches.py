@@ -10,6 +10,7 @@ from face3d.render.window import COARSE, COLOR, FINE, Window
 from face3d.shape.channels import cover_channels
 from face3d.shape.cover import CELLS
 from face3d.shape.face_map import FaceMap, filled_map
+from face3d.training.augmentation import tilted
 from face3d.training.examples import Examples
 from face3d.training.simulator import lighting
 
@@ -41,9 +42,7 @@ def _varied(seen: FaceMap, points: np.ndarray, rng: np.random.Generator) -> tupl
     down, right = rng.integers(-1, 2, 2)
     height, measured = (np.roll(image, (down, right), (0, 1)) for image in (height, measured))
     points = points + np.array([right, -down, 0]) * window.step_mm
-    tilt, lift, relief = rng.normal(0, 0.015, 2), rng.normal(0, 0.7), rng.normal(1, 0.03)
-    points[:, 2] = relief * points[:, 2] + points[:, :2] @ tilt + lift
-    height = np.float32(relief) * height + np.float32(window.xy @ tilt + lift)
+    height, points = tilted(height, points, window, rng, 0.015, 0.7, rng.normal(1, 0.03))
     return FaceMap(window, height, measured).channels, points
 
 
@@ -88,10 +87,13 @@ def cover_batch(examples: Examples, rng: np.random.Generator, size: int = 32) ->
             seen.measured.astype(np.float32), CELLS.shape[::-1], interpolation=cv2.INTER_AREA
         )
         weights[lines, columns] *= 8
-        rows.append(
-            (cover_channels(seen, image), covered, weights, np.clip(4 * examples["smile"][i] - 0.7, 0, 1))
-        )
+        rows.append((cover_channels(seen, image), covered, weights, smile_target(examples["smile"][i])))
     return CoverBatch(*map(np.array, zip(*rows, strict=True)))
+
+
+def smile_target(weight: float) -> float:
+    """Return how surely a weight of the smile's blend shapes counts as a smile, from 0 to 1."""
+    return min(max(4 * weight - 0.7, 0), 1)
 
 
 def _photographed(albedo: np.ndarray, seen: FaceMap, rng: np.random.Generator) -> np.ndarray:

@@ -15,6 +15,8 @@ from face3d.render.color_map import look_up
 from face3d.render.window import FRAME, Window
 from face3d.shape.channels import frame_channels
 from face3d.shape.face_map import filled_map
+from face3d.training.augmentation import draw_placing, placed, tilted
+from face3d.training.batches import smile_target
 from face3d.training.examples import Examples
 from face3d.training.examples.parts import WHOLE
 from face3d.training.simulator import lighting
@@ -66,18 +68,18 @@ class FrameSource:
     def _row(self, rng: np.random.Generator) -> FrameBatch:
         """Return one row of a batch, with its channels last."""
         i, kind = self._frame(rng), rng.choice(list(_COLORS), p=list(_COLORS.values()))
-        mirror, placing = rng.random() < 0.5, _draw_placing(rng, 0.03, 2.0)
+        mirror, placing = rng.random() < 0.5, draw_placing(rng, 0.03, 2.0)
         height, points, covered = (self.examples[key][i] for key in ("height", "points", "covered"))
         height, points = _warped(height.astype(np.float32), points, FRAME, mirror, placing)
         covered = covered[MIRROR_ORDER] if mirror else covered
         height, points = _reshaped(height, points, covered[: len(ANATOMICAL)].max() < 0.5, rng)
         seen, image, color_points = filled_map(FRAME, height), None, points[:, :2] * np.nan
         if kind != "none":
-            slipped = _draw_placing(rng, 0.025, rng.choice([1.5, 4], p=[0.8, 0.2])) @ placing
+            slipped = draw_placing(rng, 0.025, rng.choice([1.5, 4], p=[0.8, 0.2])) @ placing
             color, xy = self._color(kind, i, mirror, slipped, rng)
             image = _as_seen(color, np.isnan(seen.height), kind != "faceless", rng)
             color_points = color_points if kind == "faceless" else xy
-        smile = np.clip(4 * self.examples["smile"][i] - 0.7, 0, 1)
+        smile = smile_target(self.examples["smile"][i])
         if kind in ("other", "photo"):
             covered, smile = covered * np.nan, np.nan
         summary = kind not in ("none", "faceless"), self.examples["size"][i], smile
@@ -107,22 +109,13 @@ class FrameSource:
         return _dragged(color, points, rng)
 
 
-def _draw_placing(rng: np.random.Generator, strain: float, mm: float) -> np.ndarray:
-    """Draw a (3, 3) affine map of the head's x-y plane."""
-    placing = np.eye(3)
-    placing[:2] += rng.normal(0, (strain, strain, mm), (2, 3))
-    return placing
-
-
 def _warped(
     image: np.ndarray, points: np.ndarray, window: Window, mirror: bool, placing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Move a window's image and its (K, 2 or 3) points by a `_draw_placing`, onto the frame's window."""
-    placing, plane = placing * (-1 if mirror else 1, 1, 1), np.ix_([0, 1, 3], [0, 1, 3])
-    pixels = FRAME.head_to_screen[plane] @ placing @ np.linalg.inv(window.head_to_screen[plane])
-    points = np.array(points[MIRROR_ORDER] if mirror else points, float)
-    points[:, :2] = points[:, :2] @ placing[:2, :2].T + placing[:2, 2]
-    return cv2.warpAffine(image, pixels[:2], FRAME.shape[::-1], borderMode=cv2.BORDER_REPLICATE), points
+    """Mirror and move a window's image and its (K, 2 or 3) points, onto the frame's window."""
+    if mirror:
+        points, placing = points[MIRROR_ORDER], placing * (-1, 1, 1)
+    return placed(image, points, placing, window, FRAME)
 
 
 def _reshaped(
@@ -133,9 +126,7 @@ def _reshaped(
         height, points = flattened(height, points, FRAME, rng)
     if is_bare and rng.random() < 0.4:
         height = with_sunken_openings(height, points, FRAME, rng)
-    tilt, lift, relief = rng.normal(0, 0.03, 2), rng.normal(0, 1.2), rng.normal(0.98, 0.05)
-    points[:, 2] = relief * points[:, 2] + points[:, :2] @ tilt + lift
-    return np.float32(relief) * height + np.float32(FRAME.xy @ tilt + lift), points
+    return tilted(height, points, FRAME, rng, 0.03, 1.2, rng.normal(0.98, 0.05))
 
 
 def _dragged(

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from face3d.core.names import Names
 from face3d.shape.parts import CHANNELS, EYE, MOUTH, Part
-from face3d.training.examples.parts import LABELLED, acted_examples, photo_examples
+from face3d.training.examples import Examples
+from face3d.training.examples.parts import LABELLED, acted_examples
 from face3d.training.network import convolution
 from face3d.training.part_batches import Pairs, PairSource, points_of
 from face3d.training.rig import build_rig
@@ -79,13 +80,12 @@ def _loss(
     return loss, float((distances.detach()[..., 1] * known).sum() / known.sum())
 
 
-def train_parts(run: TrainingRun) -> None:
-    """Write both part networks, the names of their points, and the rig."""
+def train_parts(run: TrainingRun, photos: Examples) -> None:
+    """Write both part networks, the names of their points, and the rig, given the `photo_examples`."""
     model = run.data().model
     run.save(run.output / "rig.npz", lambda: build_rig(model, run.rng("rig"), run.amount(700)))
-    acted = load_examples(run.chunks("acted", acted_examples, 2000), "color", "height", "points")
-    photos = photo_examples(run.data_folder / "fairface", model.mean_landmarks, run.amount(5000))
-    for part, steps in (EYE, 24000), (MOUTH, 9000):
+    acted = load_examples(run.chunks("acted", acted_examples, 7000), "color", "height", "points")
+    for part, steps in (EYE, 100000), (MOUTH, 9000):
         names, path = points_of(part), run.output / f"{part.name}.onnx"
         torch.manual_seed(run.seed)
         network = PartNetwork(part, acted["points"][:, LABELLED.rows_of(names)].mean(axis=0))
@@ -100,7 +100,7 @@ def train_parts(run: TrainingRun) -> None:
 def _loss_for(names: Names) -> Callable[[PartNetwork, Pairs], tuple[Tensor, float]]:
     importance, adjustable = torch.ones(len(names)), torch.ones(len(names), 1)
     importance[names.rows("jaw", "nose_saddle", "bridge", "nasion")] = 0.3
-    importance[names.rows("pupil", "palpebrale", "cheilion", "labiale", "brow_inner")] = 2.5
+    importance[names.rows("pupil", "palpebrale", "cheilion", "labiale", "brow_inner", "brow_mid")] = 2.5
     adjustable[names.rows("pupil", "eyeball")] = 0
     return partial(
         _loss, importance=importance, adjustable=adjustable, gaze_rows=names.rows("pupil", "eyeball")

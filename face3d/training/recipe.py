@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +20,7 @@ from face3d.training.classifiers import fit_perceptron
 from face3d.training.data import check_folder
 from face3d.training.data.fairface import read_fairface
 from face3d.training.detector import train_detector
+from face3d.training.examples import Examples
 from face3d.training.examples.faces import face_examples
 from face3d.training.examples.frames import frame_examples, frontal_photos
 from face3d.training.examples.parts import photo_examples
@@ -29,7 +31,7 @@ from face3d.training.examples.patches import (
     patch_list,
     photo_patch_examples,
 )
-from face3d.training.examples.rooms import spot_examples
+from face3d.training.examples.rooms import mistaken_examples, spot_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.textures import texture_examples
 from face3d.training.examples.verdicts import verdict_examples
@@ -71,6 +73,7 @@ def train(
     run.save(run.output / "average.npz", lambda: average_face(run.data().model))
     _side_by_side(partial(_shape_and_cover, run), partial(_search_texture_and_local, run))
     _side_by_side(*(partial(run.chunks, "frames", frame_examples, _PEOPLE, half) for half in _HALVES))
+    _photos(run)  # before both processes ask for them
     _side_by_side(partial(_frame, run), partial(_detector_and_parts, run))
     verdicts = partial(
         run.chunks, "verdicts", partial(verdict_examples, models=run.models), 3000, held_out=True
@@ -83,15 +86,22 @@ def train(
 def _frame(run: TrainingRun) -> None:
     files = run.chunks("frames", frame_examples, _PEOPLE)
     examples = load_examples(files, "height", "color", "points", "color_points", "size", "covered", "smile")
-    photos = photo_examples(run.data_folder / "fairface", run.data().model.mean_landmarks, run.amount(5000))
-    _network(run, "frame", FrameSource(examples, frontal_photos(photos, run.models)).draw, 40000)
+    photos = frontal_photos(_photos(run), run.models)
+    _network(run, "frame", FrameSource(examples, photos).draw, 60000)
 
 
 def _detector_and_parts(run: TrainingRun) -> None:
     from face3d.training.part_network import train_parts
 
     train_detector(run)
-    train_parts(run)
+    train_parts(run, _photos(run))
+
+
+def _photos(run: TrainingRun) -> Examples:
+    make = partial(
+        photo_examples, run.data_folder / "fairface", run.data().model.mean_landmarks, run.amount(5000)
+    )
+    return load_examples([run.save(run.work / "photos.npz", make, False)], "color", "points")
 
 
 def _side_by_side(*jobs: Callable[[], object]) -> None:
@@ -163,17 +173,24 @@ def _search_texture_and_local(run: TrainingRun) -> None:
 
 
 def _head_detector(run: TrainingRun) -> None:
-    spots = load_examples(run.chunks("spots", spot_examples, 7000), "face_patch", "face_pose", "other_patch")
-    faces, poses, others = spots.values()
-    is_face = np.arange(len(faces) + len(others)) < len(faces)
-    run.save(
-        run.output / "head_detector.npz",
-        lambda: fit_perceptron(np.r_[faces, others], is_face, (96, 48), 18, 0.03),
-    )
-    run.save(
-        run.output / "head_pose.npz",
-        lambda: fit_perceptron(faces, poses.astype(np.float32), (192, 128), 40, 0.03),
-    )
+    """Train the head's pose, and a detector; then train that again with the furniture that it liked."""
+    files = run.chunks("spots", spot_examples, 16000)
+    faces, poses = load_examples(files, "face_patch", "face_pose").values()
+    pose = partial(fit_perceptron, faces, poses.astype(np.float32), (256, 128), 40, 0.03)
+    run.save(run.output / "head_pose.npz", pose)
+
+    def detector() -> Examples:
+        others = load_examples(files, "other_patch")["other_patch"]
+        is_face = np.arange(len(faces) + len(others)) < len(faces)
+        return fit_perceptron(np.r_[faces, others], is_face, (128, 48), 18, 0.02)
+
+    for stage in range(3):
+        if stage:
+            files += run.chunks(f"mistakes{stage}", partial(mistaken_examples, models=run.models), 5000)
+        shutil.copyfile(
+            run.save(run.work / f"detector{stage}.npz", detector), run.output / "head_detector.npz"
+        )
+        forget_models()
 
 
 def _locator(run: TrainingRun) -> None:

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
+from face3d.render.color_map import look_up
 from face3d.shape.face_map import FaceMap
 from face3d.shape.head.views import EAR, View
+from face3d.training.augmentation import draw_placing, placed, tilted
 from face3d.training.batches import Batch
 from face3d.training.examples import Examples
 from face3d.training.examples.sides import STEMS, share_shown
@@ -32,12 +34,8 @@ def _moved(
     view: View, height: np.ndarray, points: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shift and stretch a map, and tilt its heights."""
-    window = view.window
-    linear, shift = np.eye(2) + rng.normal(0, 0.03, (2, 2)), rng.normal(0, 1.5, 2)
-    origins = window.pixels((window.xy - shift) @ np.linalg.inv(linear)).astype(np.float32)
-    height = cv2.remap(height.astype(np.float32), origins, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    tilt, lift, xy = rng.normal(0, 0.03, 2), rng.normal(0, 1.5), points[:, :2] @ linear + shift
-    return height + np.float32(window.xy @ tilt + lift), np.c_[xy, points[:, 2] + xy @ tilt + lift]
+    moved = placed(height.astype(np.float32), points, draw_placing(rng, 0.03, 1.5), view.window, view.window)
+    return tilted(*moved, view.window, rng, 0.03, 1.5)
 
 
 def _with_large_tragus(
@@ -53,8 +51,7 @@ def _with_large_tragus(
     origins = EAR.window.xy
     for _ in range(4):
         origins = EAR.window.xy - share(origins) * push[:2]
-    pixels = EAR.window.pixels(origins).astype(np.float32)
-    height = cv2.remap(height, pixels, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    height = look_up(height, EAR.window.pixels(origins))
     return height + np.float32(push[2] * share(origins)[..., 0]), points + share(points[:, :2]) * push
 
 

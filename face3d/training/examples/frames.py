@@ -80,7 +80,8 @@ def frontal_photos(photos: Examples, models: Models) -> Examples:
     labels = photos["points"][:, : len(MODEL_POINTS), :2]
     frontal = np.flatnonzero(np.abs(labels[:, INDEX["pronasale"], 0]) < _MOST_TURN_MM)
     colors, labels = [cv2.GaussianBlur(photos["color"][i], (3, 3), 0.5) for i in frontal], labels[frontal]
-    views = (look_up(color, WHOLE.pixels(COLOR.xy)).astype(np.float32) for color in colors)
+    pixels = WHOLE.pixels(COLOR.xy)
+    views = (look_up(color, pixels).astype(np.float32) for color in colors)
     read = np.array([models.network("texture")(compensate(view))[0][:, :2] for view in views])
     offsets = np.median(read - labels, axis=0)
     offsets = (offsets + offsets[MIRROR_ORDER] * (-1, 1)) / 2
