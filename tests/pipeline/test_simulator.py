@@ -41,4 +41,4 @@ def test_a_blinks_weight_is_the_share_of_any_eye_that_it_shuts(simulator, squint
                 blink * (names == "eyeBlink_L") + squint * (names == "eyeSquint_L")
             ).landmarks
             gaps.append(points[INDEX["palpebrale_superius_l"], 1] - points[INDEX["palpebrale_inferius_l"], 1])
-        assert gaps[1:] == pytest.approx([gaps[0] / 2, 0], abs=0.6)
+        assert gaps[1:] == pytest.approx([gaps[0] / 2, 0], abs=0.3)

@@ -17,7 +17,7 @@ from face3d.training.data import TrainingData, read_training_data
 from face3d.training.examples.faces import face_examples
 from face3d.training.examples.frames import frame_examples, frontal_photos
 from face3d.training.examples.parts import acted_examples
-from face3d.training.examples.rooms import spot_examples
+from face3d.training.examples.rooms import mistaken_examples, spot_examples
 from face3d.training.examples.searches import nose_examples, pose_examples
 from face3d.training.examples.verdicts import verdict_examples
 from face3d.training.frame_batches import FrameBatch, FrameSource
@@ -106,6 +106,12 @@ def test_the_shipped_head_detector_agrees_with_fresh_examples_at_any_roll_and_in
     assert np.mean(Models().logits("head_detector", spots["face_patch"]) > 0) > 0.8
     assert np.mean(Models().logits("head_detector", spots["other_patch"]) > 0) < 0.1
     assert np.median(np.abs(Models().outputs("head_pose", spots["face_patch"]) - spots["face_pose"])) < 0.12
+
+
+def test_the_shipped_head_detector_passes_over_most_of_the_likeliest_furniture(data):
+    patches = np.float32(mistaken_examples(data, np.random.default_rng(0), 12, Models())["other_patch"])
+    assert len(patches) > 300
+    assert np.mean(Models().logits("head_detector", patches) > 0) < 0.03
 
 
 def test_an_exported_classifier_separates_what_it_was_fitted_to(tmp_path):

@@ -1,7 +1,6 @@
 """One simulated person in any expression, looking anywhere."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -63,21 +62,29 @@ class Actor:
 
         A blink's weight is the share of the eye's opening that it closes, so 1 shuts large eyes and small.
         """
-        model, person, weights = self.model, self.neutral, weights.copy()
-        for side, (blink, closing) in _blinks(model).items():
-            opening = _opening(person.landmarks, side) / person.size - weights @ closing
-            weights[blink] *= max(opening / closing[blink] + weights[blink], 0)
-        used = np.flatnonzero(weights)
-        vertices = person.vertices + person.size * np.tensordot(weights[used], model.expression[used], 1)
+        person, blinks = self.neutral, np.char.startswith(self.model.expression_names, "eyeBlink")
+        opened, closed = (self._landmarks(self._vertices(np.where(blinks, shut, weights))) for shut in (0, 1))
+        for side in "rl":
+            gap, left = (_opening(points, side) for points in (opened, closed))
+            is_blink = self.model.expression_names == f"eyeBlink_{side.upper()}"
+            weights = np.where(is_blink, weights * max(gap / (gap - left), 0), weights)
+        vertices = self._vertices(weights)
         # The cornea shows the pupil as if it lay on a smaller ball.
         axis = np.cross(_FORWARD, gaze)
         turn = rotation_of(axis, np.arcsin(np.linalg.norm(axis) * EYE_RADIUS_MM / _BALL_MM))
         for ball, centre in zip(self.eyeballs, self.centres, strict=True):
             vertices[ball] = (person.vertices[ball] - centre) @ turn.T + centre
+        return replace(person, vertices=vertices.astype(np.float32), landmarks=self._landmarks(vertices))
+
+    def _vertices(self, weights: np.ndarray) -> np.ndarray:
+        person, used = self.neutral, np.flatnonzero(weights)
+        return person.vertices + person.size * np.tensordot(weights[used], self.model.expression[used], 1)
+
+    def _landmarks(self, vertices: np.ndarray) -> np.ndarray:
+        model, person = self.model, self.neutral
         brow = model.brow_corners[0], model.brow_weights[0]
         before, after = (model.anatomy.landmarks(v / person.size, *brow) for v in (person.vertices, vertices))
-        landmarks = person.landmarks + person.size * (after - before)
-        return replace(person, vertices=vertices.astype(np.float32), landmarks=landmarks)
+        return person.landmarks + person.size * (after - before)
 
     def pupils(self, gaze: np.ndarray) -> np.ndarray:
         """Return the (2, 3) places, right then left, where the pupils appear."""
@@ -90,20 +97,6 @@ def _opening(landmarks: np.ndarray, side: str) -> float:
         landmarks[INDEX[f"palpebrale_superius_{side}"], 1]
         - landmarks[INDEX[f"palpebrale_inferius_{side}"], 1]
     )
-
-
-@lru_cache(1)
-def _blinks(model: HeadModel) -> dict[str, tuple[int, np.ndarray]]:
-    """Return for each side its blink's number, and the millimetres by which each shape closes its eye."""
-    brow, names = (model.brow_corners[0], model.brow_weights[0]), model.expression_names.tolist()
-    rest, *moved = (model.anatomy.landmarks(model.mean + shape, *brow) for shape in (0, *model.expression))
-    return {
-        side: (
-            names.index(f"eyeBlink_{side.upper()}"),
-            np.array([_opening(rest, side) - _opening(points, side) for points in moved]),
-        )
-        for side in "rl"
-    }
 
 
 def draw_performance(rng: np.random.Generator, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -40,7 +40,7 @@ def _painted(vertices: np.ndarray, triangles: np.ndarray, rng: np.random.Generat
 
 
 def _box(sides: ArrayLike, centre: ArrayLike, rng: np.random.Generator) -> Mesh:
-    return _painted(_CORNERS * sides + centre, _BOX_TRIANGLES, rng)
+    return _painted(_CORNERS * np.asarray(sides) + np.asarray(centre), _BOX_TRIANGLES, rng)
 
 
 def _carton(rng: np.random.Generator) -> Mesh:
