@@ -14,10 +14,13 @@ from face3d.preprocess.depth import FARTHEST_MM
 
 #: The nose's offset is regressed in this unit, which makes it about as large as the head's unit axes.
 NOSE_UNIT_MM = 25.0
+SPOT_SPACING_MM = 19.0
+LEAST_HEAD_LOG_ODDS = -5.0
 
-_SEED_SPACING_MM = 19.0
 _NEAR_MM, _FAR_MM = -100.0, 200.0  # where there is no data, the surface counts as far
-_APART_MM = 35.0
+_APART_MM, _SAME_SURFACE_MM = 35.0, 60.0
+# The first pass takes every other spot each way, and so may only graze a face.
+_LEAST_SPARSE_LOG_ODDS = -8.0
 _MOST_CANDIDATES = 16
 
 
@@ -27,6 +30,7 @@ def _grid(count: int, step_mm: float) -> np.ndarray:
 
 #: Where a patch is sampled, in millimetres across the line of sight: the head, and the face more finely.
 PATCH = np.vstack([_grid(16, 17.0), _grid(15, 7.5)])
+_NEIGHBOURS = _grid(3, SPOT_SPACING_MM)
 _ANGLES = np.radians(np.arange(0, 180, 30))
 _DIRECTIONS = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
 
@@ -65,24 +69,44 @@ def head_candidates(frame: Frame, models: Models) -> Heads:
     checked_type(frame, Frame, "frame", "a face3d.Frame")
     if not models.has("head_detector"):
         return Heads(np.empty((0, 4, 4)), np.empty(0))
-    spots = bulging_spots(frame)
+    sparse = bulging_spots(frame, 2 * SPOT_SPACING_MM)
+    promising = sparse[
+        _best_apart(
+            sparse.points,
+            models.logits("head_detector", describe_spots(frame, sparse)),
+            _LEAST_SPARSE_LOG_ODDS,
+        )
+    ]
+    spots = _spots_around(frame, promising)
     patches = describe_spots(frame, spots)
     log_odds = models.logits("head_detector", patches)
-    best = _best_apart(spots.points, log_odds)
+    best = _best_apart(spots.points, log_odds, LEAST_HEAD_LOG_ODDS)
     return Heads(_poses(spots[best], models.outputs("head_pose", patches[best])), log_odds[best])
 
 
-def bulging_spots(frame: Frame) -> Spots:
-    """Return places about 19 mm apart on anything that is about as wide as a head and stands out like one."""
+def bulging_spots(frame: Frame, spacing_mm: float = SPOT_SPACING_MM) -> Spots:
+    """Return evenly spaced places on anything that is about as wide as a head and stands out like one."""
     depth, focal = frame.depth_mm, float(frame.camera.fx)
-    pixels = np.empty((depth.size // max(int(_SEED_SPACING_MM * focal / FARTHEST_MM), 1) ** 2, 2), np.int32)
-    pixels = pixels[: _bulging_pixels(depth, focal, _DIRECTIONS, pixels)]
+    finest = max(int(SPOT_SPACING_MM * focal / FARTHEST_MM), 1)
+    pixels = np.empty((depth.size // finest**2, 2), np.int32)
+    return _spots_at(frame, pixels[: _bulging_pixels(depth, focal, spacing_mm, finest, _DIRECTIONS, pixels)])
+
+
+def _spots_around(frame: Frame, spots: Spots) -> Spots:
+    """Return the spots with their eight neighbours, where those lie on the same surface."""
+    depth, z = frame.depth_mm, spots.points[:, 2, None]
+    pixels = spots.pixels[:, None] + _NEIGHBOURS * (frame.camera.fx / z[..., None])
+    pixels = (pixels + 0.5).clip(0, (depth.shape[1] - 1, depth.shape[0] - 1)).astype(np.int32)
+    return _spots_at(frame, pixels[np.abs(depth[pixels[..., 1], pixels[..., 0]] - z) < _SAME_SURFACE_MM])
+
+
+def _spots_at(frame: Frame, pixels: np.ndarray) -> Spots:
     columns, rows = pixels.T
-    rays = pixel_rays(frame.camera, *depth.shape)[rows, columns].astype(float)
+    rays = pixel_rays(frame.camera, *frame.depth_mm.shape)[rows, columns].astype(float)
     x, y = rays[:, 0], rays[:, 1]
     axes = np.array([[1 + 0 * x, 0 * x, -x], [-x * y, 1 + x * x, -y], rays.T])
     axes = (axes / np.sqrt((axes * axes).sum(axis=1, keepdims=True))).transpose(2, 0, 1)
-    return Spots(pixels, rays * depth[rows, columns, None], axes)
+    return Spots(pixels, rays * frame.depth_mm[rows, columns, None], axes)
 
 
 def describe_spots(frame: Frame, spots: Spots, patch: np.ndarray = PATCH) -> np.ndarray:
@@ -94,8 +118,8 @@ def describe_spots(frame: Frame, spots: Spots, patch: np.ndarray = PATCH) -> np.
     return depths
 
 
-def _best_apart(points: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
-    order = np.argsort(-log_odds)[: 8 * _MOST_CANDIDATES]
+def _best_apart(points: np.ndarray, log_odds: np.ndarray, least: float) -> np.ndarray:
+    order = np.argsort(-log_odds)[: np.count_nonzero(log_odds > least)]
     return order[: _keep_apart(points, order)]
 
 
@@ -125,15 +149,19 @@ def _keep_apart(points: np.ndarray, order: np.ndarray) -> int:
 
 
 @loop
-def _bulging_pixels(depth: np.ndarray, focal: float, directions: np.ndarray, pixels: np.ndarray) -> int:
+def _bulging_pixels(
+    depth: np.ndarray, focal: float, spacing_mm: float, least: int, directions: np.ndarray, pixels: np.ndarray
+) -> int:
     """Write down such pixels as lie a fixed distance apart on the surface, near or far, and bulge."""
-    least, count = max(int(_SEED_SPACING_MM * focal / FARTHEST_MM), 1), 0
+    count = 0
     for row in range(depth.shape[0] // least):
         for column in range(depth.shape[1] // least):
             z = float(depth[row * least, column * least])
             if 100 < z < FARTHEST_MM:
-                stride = max(int(_SEED_SPACING_MM * focal / (z * least) + 0.5), 1)
-                on_grid = stride == 1 or (row % stride == 0 and column % stride == 0)
+                stride = 1  # powers of two, whose grids nest, leave no gap where the depth changes
+                while 1.7 * stride * least * z < spacing_mm * focal:
+                    stride *= 2
+                on_grid = (row | column) & (stride - 1) == 0
                 if on_grid and _bulges(depth, row * least, column * least, focal / z, directions):
                     pixels[count, 0], pixels[count, 1] = column * least, row * least
                     count += 1

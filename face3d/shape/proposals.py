@@ -10,7 +10,7 @@ from face3d.core.cells import within
 from face3d.core.detections import Detections
 from face3d.core.frame import Frame
 from face3d.core.transform import apply, procrustes, scale_of
-from face3d.detect.heads import Heads, head_candidates
+from face3d.detect.heads import LEAST_HEAD_LOG_ODDS, Heads, head_candidates
 from face3d.models import Models
 from face3d.preprocess.depth import frame_points
 from face3d.preprocess.resample import sampled_surface
@@ -27,17 +27,21 @@ _OWN_CENTRES, _OWN_RADII_MM = np.array([[0.0, -10, -30], [0, 25, -115]]), np.arr
 
 
 class Patience(NamedTuple):
-    """A search ends after so many candidates in a row that are not faces, or at one of such low log odds."""
+    """A search ends after so many candidates in a row that are not faces, or at one of such low log odds.
+
+    That bar goes up by `rise` with each failure.
+    """
 
     failures: int
     log_odds: float
+    rise: float = 0.0
 
 
 # Before a face is found, and after.
 NOSES = Patience(20, -10.0), Patience(6, -2.0)
 UNLIKELY_NOSES = Patience(50, -20.0), NOSES[1]
 NOSES_AT_HEADS = Patience(3, -3.0), Patience(0, 0.0)
-_HEADS = Patience(7, -2.0), Patience(5, 1.0)
+_HEADS = Patience(7, LEAST_HEAD_LOG_ODDS, 1.0), Patience(5, -0.5)
 
 
 def from_detections(frame: Frame, detections: Sequence[Detections], models: Models) -> Iterator[Prediction]:
@@ -104,7 +108,8 @@ def worth_a_look(
     failures, faces = 0, len(taken)
     for number, tip in enumerate(tips):
         failures, faces = (failures if faces == len(taken) else 0), len(taken)
-        if failures >= patience[faces > 0].failures or log_odds[number] < patience[faces > 0].log_odds:
+        most, least, rise = patience[faces > 0]
+        if failures >= most or log_odds[number] < least + rise * failures:
             return
         if not is_taken(tip, taken):
             failures += 1
