@@ -21,7 +21,8 @@ _NEAR_MM, _FAR_MM = -100.0, 200.0  # where there is no data, the surface counts 
 _APART_MM, _SAME_SURFACE_MM = 35.0, 60.0
 # The first pass takes every other spot each way, and so may only graze a face.
 _LEAST_SPARSE_LOG_ODDS = -8.0
-_MOST_CANDIDATES = 16
+# So many places are kept, and more only while they are likelier to be heads than not, as in a crowd.
+_USUAL_CANDIDATES, _MOST_CANDIDATES = 16, 300
 
 
 def _grid(count: int, step_mm: float) -> np.ndarray:
@@ -120,7 +121,7 @@ def describe_spots(frame: Frame, spots: Spots, patch: np.ndarray = PATCH) -> np.
 
 def _best_apart(points: np.ndarray, log_odds: np.ndarray, least: float) -> np.ndarray:
     order = np.argsort(-log_odds)[: np.count_nonzero(log_odds > least)]
-    return order[: _keep_apart(points, order)]
+    return order[: _keep_apart(points, log_odds, order)]
 
 
 def _poses(spots: Spots, outputs: np.ndarray) -> np.ndarray:
@@ -135,11 +136,13 @@ def _poses(spots: Spots, outputs: np.ndarray) -> np.ndarray:
 
 
 @loop
-def _keep_apart(points: np.ndarray, order: np.ndarray) -> int:
+def _keep_apart(points: np.ndarray, log_odds: np.ndarray, order: np.ndarray) -> int:
     """Move to the front of `order` the points that lie apart from all better ones, and count them."""
     count = 0
     for n in order:
-        is_free = count < _MOST_CANDIDATES
+        if count >= (_MOST_CANDIDATES if log_odds[n] > 0 else _USUAL_CANDIDATES):
+            break
+        is_free = True
         for m in order[:count]:
             x, y, z = points[n, 0] - points[m, 0], points[n, 1] - points[m, 1], points[n, 2] - points[m, 2]
             is_free &= x * x + y * y + z * z > _APART_MM**2

@@ -27,7 +27,7 @@ _SIZE_TOLERANCE = 1.6
 # A wrong focal length changes a face's width but not its depth. These bound its size, against that of faces
 # of its shape, over its stretch along the line of sight.
 _USUAL_PROPORTIONS = 0.74, 1.5
-_CLEAR_MM = 2.5
+_CLEAR_MM, _LIKELY_LOG_ODDS = 2.5, 0.0
 # Noses are looked for around the best few heads, where they are near enough to show one.
 _NOSE_HEADS, _NOSE_LOG_ODDS, _NOSE_RANGE_MM, _HEAD_RADIUS_MM = 2, 1.25, 1600.0, 170.0
 
@@ -95,7 +95,8 @@ def _sure_faces(frame: Frame, factor: float) -> list[Found]:
     """Return the clear faces in scaled depth. Rooms come here too, and are not refused on a guess."""
     frame, models = Frame(frame.depth_mm * np.float32(factor), frame.camera), Models()
     poses, log_odds = head_candidates(frame, models)
-    best = Heads(poses[:3][log_odds[:3] > 1.5], log_odds[:3][log_odds[:3] > 1.5])
+    likely = np.flatnonzero(log_odds > _LIKELY_LOG_ODDS)[:3]
+    best = Heads(poses[likely], log_odds[likely])
     return [face for face in search_frame(frame, models, best) if face.confidence > 0.9]
 
 

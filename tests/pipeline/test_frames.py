@@ -66,6 +66,14 @@ def test_an_upright_and_a_lying_person_are_both_found(simulator, plain_adult):
     assert sorted(round(face["pronasale"][0] / 200) for face in faces) == [-1, 1]
 
 
+def test_every_face_of_a_crowd_is_found(simulator, plain_adult):
+    head, places = bare(simulator.model, plain_adult), np.mgrid[-750:751:300, -380:381:380].reshape(2, -1).T
+    poses = [facing_camera(view_rotation(*simulator.rng.normal(0, 12, 2)), (*xy, 1500)) for xy in places]
+    crowd = Mesh.joined([head.moved(np.linalg.solve(poses[0], pose)) for pose in poses])
+    faces = face3d.landmark_all(capture(crowd, poses[0], SENSORS["azure"], (400, 640), simulator.rng))
+    assert len(faces) == len(places) == 18
+
+
 def test_stated_errors_grow_with_distance(simulator, plain_adult):
     frames = (film(simulator, plain_adult, z, camera="kinect1", shape=(240, 240))[0] for z in (600, 2200))
     near, far = (face3d.landmark(frame, texture=False) for frame in frames)
