@@ -34,7 +34,7 @@ from face3d.shape.defects import problems_of
 from face3d.shape.estimates import whole_face_estimate
 from face3d.shape.expert import Prediction
 from face3d.shape.eyes import find_eyes
-from face3d.shape.frame_expert import FramePrediction, with_images
+from face3d.shape.frame_expert import with_images
 from face3d.shape.frames import around_heads, checked_faces, search_frame
 from face3d.shape.landmarker import DetectedFace, FaceT, Images, Landmarker, Placement, colors_or_note
 from face3d.shape.local import local_estimate
@@ -227,8 +227,7 @@ class DefaultLandmarker:
         whole = whole_face_estimate(surface, prediction, images)  # shape, colour and detections, fused
         covered, smiling = covered_and_smiling(prediction, whole)
         local = local_estimate(surface, prediction, whole.estimate, ~covered, whole.in_register, images.photo)
-        # The frame expert infers hidden points as well as the point distribution model does.
-        model = None if isinstance(prediction, FramePrediction) else point_model(models)
+        model = None if prediction.expert.infers_hidden else point_model(models)
         fused = refine(whole.estimate, local, model)
         landmarks = place(surface.scan, prediction, whole, fused, covered)
         return Placement(

@@ -16,7 +16,6 @@ from face3d.shape.channels import cover_channels
 from face3d.shape.estimates import WholeFace, face_colors
 from face3d.shape.expert import Prediction
 from face3d.shape.face_map import FaceMap, face_map
-from face3d.shape.frame_expert import FramePrediction
 from face3d.shape.landmarker import colors_or_note
 
 #: The cells of a cover map.
@@ -55,8 +54,8 @@ def find_cover(seen: FaceMap, image: np.ndarray | None, models: Models) -> Cover
 
 def covered_and_smiling(prediction: Prediction, whole: WholeFace) -> tuple[np.ndarray, bool | None]:
     """Tell which of a face's (K,) points are covered, and whether it smiles. The frame expert has said so."""
-    if isinstance(prediction, FramePrediction):
-        return prediction.covered, prediction.smile_probability > _SMILING
+    if reading := prediction.reading:
+        return reading.covered, reading.smile_probability > _SMILING
     cover = find_cover(prediction.seen, whole.image, prediction.models)
     return cover.hides(whole.estimate.points), cover.smiling
 

@@ -10,27 +10,19 @@ from face3d.core.camera import Photo
 from face3d.core.detections import Detections
 from face3d.core.names import MODEL_POINTS, Names
 from face3d.core.transform import apply
-from face3d.render.color_map import color_map, look_up
+from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface, sample
 from face3d.render.projection import project_photo
-from face3d.render.window import COLOR, FRAME
+from face3d.render.window import COLOR
 from face3d.shape.expert import Prediction
 from face3d.shape.face_map import FaceMap
-from face3d.shape.frame_expert import FramePrediction
 from face3d.shape.landmarker import Images, colors_or_note
 
 # The shape expert's errors are mean distances in three dimensions, and mostly lie along the surface.
 _VARIANCE_PER_SQUARED_ERROR = 0.55
-# Real sensors bend the surface more than simulated ones: their depth and their own infrared image put the
-# points farther apart than the frame expert's errors allow, by about this factor in the depth's variance.
-_REAL_SENSORS = 2.5
-# It also learnt from harder frames than the other experts, on which the calibration rests. Without this
-# factor in the fused variance, 99% of its points would lie inside their 95% radius.
-_FRAME_GAIN = 0.65
 # Detectors and anatomists do not mean quite the same point by a name.
 _DEFINITION_MM = 0.5
 _LEAST_DETECTOR_SHARE = 0.005
-_COLOR_IN_FRAME = FRAME.pixels(COLOR.xy).astype(np.float32)
 _STEEPEST_SLOPE = 2.0
 _AROUND_MM = 1.5 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [0, 0]])[:, None]
 
@@ -85,9 +77,7 @@ def whole_face_estimate(surface: Surface, prediction: Prediction, images: Images
         notes += (
             "The 2D points were of no use on this face. Check their pixels, camera and scan_to_camera.",
         )
-    estimate = (
-        fused.estimate.widened(_FRAME_GAIN) if isinstance(prediction, FramePrediction) else fused.estimate
-    )
+    estimate = fused.estimate.widened(prediction.expert.fused_gain)
     return WholeFace(estimate, fused.shares, image if texture else None, in_register, notes)
 
 
@@ -95,8 +85,8 @@ def _read_color(
     surface: Surface, prediction: Prediction, images: Images
 ) -> tuple[np.ndarray | None, Estimate | None, tuple[str, ...]]:
     """Return the colour map, where it shows the points, and a note if it cannot be drawn."""
-    if isinstance(prediction, FramePrediction):
-        return prediction.image, _frame_texture(prediction), ()
+    if reading := prediction.reading:
+        return reading.image, reading.texture and _less_sure(reading.texture, prediction.names), ()
     read = partial(face_colors, surface, prediction.scan_to_head, prediction.seen, images.photo)
     image, notes = colors_or_note(read)
     return image, None if image is None else texture_estimate(image, prediction), notes
@@ -125,7 +115,7 @@ def shape_estimate(prediction: Prediction) -> Estimate:
     normals = np.c_[slopes.clip(-_STEEPEST_SLOPE, _STEEPEST_SLOPE), np.ones(len(points))]
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     normals[~(np.abs(here - points[:, 2]) < 5) | np.isnan(normals[:, 0])] = 0
-    variance = shape_variance(prediction) * (_REAL_SENSORS if isinstance(prediction, FramePrediction) else 1)
+    variance = prediction.expert.shape_gain * shape_variance(prediction)
     estimate = Estimate.on_surface(prediction.names, points, variance, normals)
     estimate.visible[prediction.names.rows("brow_")] = False
     return estimate
@@ -153,15 +143,6 @@ def texture_estimate(image: np.ndarray, prediction: Prediction) -> Estimate | No
     if direct is None or mirrored is None:
         return None
     return _less_sure(direct.with_mirrored(mirrored, names.mirror_order), names, prediction.cleft_error_mm)
-
-
-def _frame_texture(prediction: FramePrediction) -> Estimate:
-    """Average the frame expert's answer for the colour with the texture expert's, which learnt otherwise."""
-    names, own = prediction.names, prediction.texture
-    second = read_texture(
-        look_up(prediction.image, _COLOR_IN_FRAME), prediction.models.network("texture"), names
-    )
-    return _less_sure(own.averaged(second) if second else own, names)
 
 
 def _less_sure(texture: Estimate, names: Names, extra_mm: np.ndarray | float = 0.0) -> Estimate:

@@ -3,9 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from face3d_fusion import Estimate
 
+from face3d.core.camera import Photo
 from face3d.core.names import Names
 from face3d.core.transform import apply, inverse_of
 from face3d.models import Models
@@ -17,6 +20,49 @@ from face3d.shape.pose import head_frame
 
 _LEAST_ON_SURFACE = 10
 _NO_FACE_LOG_ODDS = -20.0
+
+
+class Expert(NamedTuple):
+    """What later stages need to know of the network behind a prediction.
+
+    Attributes
+    ----------
+    tolerance_mm : float
+        The misalignment that moves its points less than a depth camera's noise does.
+    shape_gain, fused_gain : float
+        Factors for its points' variance: before they are fused with the colour's, and after.
+    infers_hidden : bool
+        Whether it places hidden points as well as the point distribution model does.
+    """
+
+    tolerance_mm: float = 4.0
+    shape_gain: float = 1.0
+    fused_gain: float = 1.0
+    infers_hidden: bool = False
+
+
+_SHAPE_EXPERT = Expert()
+
+
+class FrameReading(NamedTuple):
+    """What the frame expert tells besides the depth's points.
+
+    Attributes
+    ----------
+    photo : Photo, optional
+    image : (rows, columns, 3) array, optional
+        That photograph on the face map.
+    texture : Estimate, optional
+        Where it shows the points, if it shows a face.
+    covered : (K,) bool array
+    smile_probability : float
+    """
+
+    photo: Photo | None
+    image: np.ndarray | None
+    texture: Estimate | None
+    covered: np.ndarray
+    smile_probability: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +84,8 @@ class Prediction:
         The size, against the average, that faces of this shape have.
     models : Models
         Whose points these are.
+    expert : Expert
+    reading : FrameReading, optional
     """
 
     seen: FaceMap
@@ -47,6 +95,8 @@ class Prediction:
     log_odds: float
     size: float
     models: Models
+    expert: Expert = _SHAPE_EXPERT
+    reading: FrameReading | None = None
 
     @property
     def names(self) -> Names:

@@ -1,8 +1,8 @@
-"""The frame expert: one network that reads a depth frame's face map and its colour together."""
+"""The frame expert: one network that reads a depth frame's face map, and its colour if there is any."""
 
 import math
-from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from face3d_fusion import Estimate, texture_answer
 
@@ -10,58 +10,56 @@ from face3d.core.camera import Photo
 from face3d.models import Models
 from face3d.render.height_map import Surface
 from face3d.render.projection import project_photo
-from face3d.render.window import FRAME
+from face3d.render.window import COLOR, FRAME
 from face3d.shape.channels import frame_channels
-from face3d.shape.expert import Prediction, read_shape
+from face3d.shape.expert import Expert, FrameReading, Prediction
 from face3d.shape.face_map import face_map
 from face3d.shape.landmarker import Images
 
-
-@dataclass(frozen=True, eq=False)
-class FramePrediction(Prediction):
-    """What the frame expert says. Its `points` are the depth's, and its `log_odds` are the colour's.
-
-    Attributes
-    ----------
-    photo : Photo
-    image : (rows, columns, 3) array
-        That photograph on the face map.
-    texture : Estimate
-        Where it shows the points.
-    covered : (K,) bool array
-    smile_probability : float
-    """
-
-    photo: Photo
-    image: np.ndarray
-    texture: Estimate
-    covered: np.ndarray
-    smile_probability: float
+# It learnt from harder frames than the other experts, on which the calibration of errors rests.
+_FROM_DEPTH = Expert(tolerance_mm=9.0, fused_gain=1.0, infers_hidden=True)
+# Real sensors bend the surface more than simulated ones, so that their infrared places the points better.
+_WITH_COLOR = _FROM_DEPTH._replace(shape_gain=2.5, fused_gain=0.65)
+_FRAME_TO_COLOR = (COLOR.head_to_screen @ np.linalg.inv(FRAME.head_to_screen))[:2, [0, 1, 3]]
 
 
-def read_frame(
-    surface: Surface, scan_to_head: np.ndarray, photo: Photo, models: Models
-) -> FramePrediction | None:
+def read_frame(surface: Surface, scan_to_head: np.ndarray, photo: Photo | None, models: Models) -> Prediction:
     """Place all points on a frame's face, which the (4, 4) similarity aligns to within about 10 mm.
 
-    None if the photograph does not show a face there.
+    The prediction's points are the depth's. A photograph that does not show the face has no part in them.
     """
-    seen = face_map(surface, scan_to_head, FRAME)
-    image = project_photo(photo, surface, scan_to_head, seen.height, FRAME)
-    output, summary = models.network("frame")(channels := frame_channels(seen, image))
-    by_depth, by_color = output.astype(float).reshape(2, len(models.names), -1)
+    seen, network = face_map(surface, scan_to_head, FRAME), models.network("frame")
+    image = project_photo(photo, surface, scan_to_head, seen.height, FRAME) if photo else None
+    output, summary = network(channels := frame_channels(seen, image))
+    count, texture = len(models.names), None
+    if photo:
+        texture = texture_answer(channels[5:], output[count:, [0, 1, 3]], summary[0], models.names)
+        if texture:
+            texture = _with_second_opinion(texture, channels[5:], models)
+        else:
+            output, summary = network(frame_channels(seen, None))
     log_odds, log_size, smile_log_odds = summary.tolist()
-    if not (texture := texture_answer(channels[5:], by_color[:, [0, 1, 3]], log_odds, models.names)):
-        return None
-    points, errors, covered = by_depth[:, :3].copy(), by_depth[:, 3], by_depth[:, 4] > 0
-    size, smile = math.exp(log_size), 0.5 + 0.5 * math.tanh(smile_log_odds / 2)
-    return FramePrediction(
-        seen, scan_to_head, points, errors, log_odds, size, models, photo, image, texture, covered, smile
+    points, errors = output[:count, :3].astype(float), output[:count, 3].astype(float)
+    reading = FrameReading(
+        photo, image, texture, output[:count, 4] > 0, 0.5 + 0.5 * math.tanh(smile_log_odds / 2)
+    )
+    expert = _WITH_COLOR if texture else _FROM_DEPTH
+    return Prediction(
+        seen, scan_to_head, points, errors, log_odds, math.exp(log_size), models, expert, reading
     )
 
 
+def _with_second_opinion(texture: Estimate, channels: np.ndarray, models: Models) -> Estimate:
+    """Average the colour's points with those of the texture expert, which learnt otherwise."""
+    finer = np.array([cv2.warpAffine(layer, _FRAME_TO_COLOR, COLOR.shape[::-1]) for layer in channels])
+    output, (log_odds, _) = models.network("texture")(finer)
+    second = texture_answer(finer, output, log_odds, models.names)
+    return texture.averaged(second) if second else texture
+
+
 def with_images(surface: Surface, prediction: Prediction, images: Images) -> Prediction:
-    """Return a prediction, or the shape expert's if it rests on a photograph that is not to be used."""
-    if isinstance(prediction, FramePrediction) and not (images.texture and images.photo is prediction.photo):
-        return read_shape(surface, prediction.aligned, prediction.models)
+    """Return a prediction, made again if it rests on another photograph than the one to be used."""
+    photo = images.photo if images.texture else None
+    if prediction.reading and prediction.reading.photo is not photo:
+        return read_frame(surface, prediction.aligned, photo, prediction.models)
     return prediction

@@ -137,14 +137,15 @@ def _has_usual_proportions(face: DetectedFace) -> bool:
 
 
 def _wrong_size(size: float, face: DetectedFace, frame: Frame) -> InputError:
-    ratio = size / face.size
+    ratio, stretch = size / face.size, _stretch(face)
+    across = ratio / stretch ** (1 / 3)  # a focal length leaves the depth as it is
     unit = f"multiply the depth by about {1 / ratio:.2g}"
     focal = (
-        f"correct the focal length from {frame.camera.fx:.0f} to about {frame.camera.fx * ratio:.0f} pixels"
+        f"correct the focal length from {frame.camera.fx:.0f} to about {frame.camera.fx * across:.0f} pixels"
     )
-    if 0.45 < ratio < 2.2 and np.log(_stretch(face)) / np.log(ratio) < -0.12:
+    if 0.45 < ratio < 2.2 and np.log(stretch) / np.log(ratio) < -0.12:
         return InputError(
-            f"Expected the focal length of the depth image, received one that gives a face {ratio:.2g} "
+            f"Expected the focal length of the depth image, received one that gives a face {across:.2g} "
             f"times life size across, and too {'deep' if ratio < 1 else 'flat'} for that. Use the depth "
             f"camera's own intrinsics at this resolution: {focal}. If they are right, {unit}."
         )

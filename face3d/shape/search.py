@@ -15,14 +15,12 @@ from face3d.render.projection import project_photo
 from face3d.render.window import COLOR
 from face3d.shape.acceptance import confidence
 from face3d.shape.expert import Prediction, read_shape
-from face3d.shape.frame_expert import FramePrediction, read_frame
+from face3d.shape.frame_expert import read_frame
 from face3d.shape.local import iris_radius
 from face3d.shape.proposals import is_taken
 
 _LEAST_FACE_LOG_ODDS = -1.0
 _SETTLED_MM = 0.6
-# A frame's noise moves the points more than so small a misalignment does.
-_SETTLED_IN_FRAME_MM, _SETTLED_FOR_FRAME_EXPERT_MM = 4.0, 9.0
 _LEAST_FOR_COLOR, _USUAL_COLOR_LOG_ODDS = 0.02, 5.0
 _MOST_REALIGNMENTS = 2
 
@@ -94,25 +92,21 @@ def examined(
 
 
 def read_face(surface: Surface, scan_to_head: np.ndarray, models: Models) -> Prediction:
-    """Place all points: by the frame expert in a frame whose colour shows the face, else by the shape expert.
-
-    On depth alone, the shape expert's finer map does better.
-    """
-    if surface.seen_from_origin and (photo := surface.scan.photo) and models.has("frame"):
-        return read_frame(surface, scan_to_head, photo, models) or read_shape(surface, scan_to_head, models)
+    """Place all points: by the frame expert in a frame, and else by the shape expert."""
+    if surface.seen_from_origin and models.has("frame"):
+        return read_frame(surface, scan_to_head, surface.scan.photo, models)
     return read_shape(surface, scan_to_head, models)
 
 
 def settle(surface: Surface, scan_to_head: np.ndarray, models: Models) -> Prediction:
     """Read the face and align again by the result, so that the answer does not depend on the start."""
-    prediction = read_face(surface, scan_to_head, models)
-    in_frame_mm = (
-        _SETTLED_FOR_FRAME_EXPERT_MM if isinstance(prediction, FramePrediction) else _SETTLED_IN_FRAME_MM
-    )
-    if surface.seen_from_origin and prediction.correction_mm < in_frame_mm:
-        return prediction
-    for _ in range(_MOST_REALIGNMENTS):
-        prediction = read_face(surface, prediction.aligned, models)
-        if prediction.correction_mm < (in_frame_mm if surface.seen_from_origin else _SETTLED_MM):
+    for attempt in range(1 + _MOST_REALIGNMENTS):
+        prediction = read_face(surface, scan_to_head, models)
+        # A scan is always read again, since its first pose comes from another network.
+        settled_mm = (
+            prediction.expert.tolerance_mm if surface.seen_from_origin else _SETTLED_MM * (attempt > 0)
+        )
+        if prediction.correction_mm < settled_mm:
             break
+        scan_to_head = prediction.aligned
     return prediction

@@ -13,7 +13,7 @@ from face3d.preprocess.subjects import FrameSubject
 from face3d.render.window import COARSE
 from face3d.shape.acceptance import confidence
 from face3d.shape.expert import Prediction, locate
-from face3d.shape.search import Found, helped_by_color, read_face
+from face3d.shape.search import Found, helped_by_color, settle
 
 # Frames from one key frame to the next: few at first, while each still teaches much.
 _INTERVALS = (12, 50, 90)
@@ -94,7 +94,7 @@ def found_again(frame: Frame, camera_to_head: np.ndarray, models: Models) -> Fou
     """Return the face at a (4, 4) similarity that is right to a few millimetres, unless it is refused."""
     if not (surface := FrameSubject(frame).surface(camera_to_head)):
         return None
-    rough, fine = locate(surface, camera_to_head, models), read_face(surface, camera_to_head, models)
+    rough, fine = locate(surface, camera_to_head, models), settle(surface, camera_to_head, models)
     probability = helped_by_color(confidence(rough, fine, models), frame, surface, fine, models)
     return Found(surface, fine, probability) if probability > _LEAST_CONFIDENCE else None
 
