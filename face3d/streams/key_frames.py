@@ -19,6 +19,11 @@ from face3d.shape.search import Found, helped_by_color, settle
 _INTERVALS = (12, 50, 90)
 # A head that has turned by this much shows new things, and gets a key frame sooner.
 _TURN_COSINE, _LEAST_INTERVAL = np.cos(np.radians(25)), 28
+# So does one that has shown only its side, whenever it turns this much farther towards the camera.
+_SIDE_VIEW, _BETTER_VIEW, _BETTER_INTERVAL = math.radians(45), math.radians(3), 3
+# A point's stated error grows as it turns out of view. By simulation, its true error grows by these powers
+# of that along x, y and z: a side view hides how wide a face is, but not how deep.
+_GROWTH, _USUAL_SIGMA_MM = np.array([1.0, 0.25, 0.0]), 2.0
 _SLEW_FRAMES = 6
 _LEAST_GAIN = 0.08
 _LOST_LOG_ODDS, _HOPELESS_LOG_ODDS = -1.5, -6.0
@@ -53,13 +58,16 @@ class KeyFrames:
 
     def __init__(self, first: KeyFrame, read: np.ndarray) -> None:
         self.offsets, self.sigma, self.covered = first.points - read, first.sigma, first.covered
-        self._variance, self._steps = first.sigma**2, np.zeros((2, *read.shape))
+        self._variance, self._steps = _variance_of(first), np.zeros((2, *read.shape))
         self._count, self._frames, self._steps_left, self._view = 0, 0, 0, first.view
-        self.has_settled = False
+        self._least_turn, self.has_settled = _turn_of(first.view), False
 
     def is_due(self, view: np.ndarray, soon: bool) -> bool:
         """Tell whether the next frame, which has this view, is a key frame. One may be wanted `soon`."""
         if self._frames + 1 >= _INTERVALS[0 if soon else min(self._count, len(_INTERVALS) - 1)]:
+            return True
+        is_better = self._least_turn > _SIDE_VIEW and _turn_of(view) < self._least_turn - _BETTER_VIEW
+        if is_better and self._frames + 1 >= _BETTER_INTERVAL:
             return True
         return self._frames + 1 >= _LEAST_INTERVAL and self._view @ view < _TURN_COSINE
 
@@ -68,13 +76,15 @@ class KeyFrames:
 
         A point that is far from the `neutral` face says less about where it rests.
         """
-        variance = key.sigma**2 + 0.25 * np.square(tracked - neutral).sum(axis=1)
+        variance = _variance_of(key) + 0.25 * np.square(tracked - neutral).sum(axis=1, keepdims=True)
         gain = self._variance / (self._variance + variance)
         self._variance = self._variance * (1 - gain) / (1 - _LEAST_GAIN)
-        self.sigma, self.covered = self.sigma + gain * (key.sigma - self.sigma), key.covered
+        self.sigma, self.covered = self.sigma + gain[:, 0] * (key.sigma - self.sigma), key.covered
         gaps = np.array([key.points - tracked, key.points - read - self.offsets])
-        self._steps, self._steps_left = gain[:, None] * gaps / _SLEW_FRAMES, _SLEW_FRAMES
+        owed = self._steps * self._steps_left
+        self._steps, self._steps_left = (owed + gain * (gaps - owed)) / _SLEW_FRAMES, _SLEW_FRAMES
         self._count, self._frames, self._view = self._count + 1, 0, key.view
+        self._least_turn = min(self._least_turn, _turn_of(key.view))
 
     def advance(self) -> np.ndarray | None:
         """Count a frame. Return its (K, 3) share of the last correction: spread out, no point jumps."""
@@ -88,6 +98,16 @@ class KeyFrames:
 def view_of(camera_to_head: np.ndarray) -> np.ndarray:
     """Return the unit vector from the head to the camera, in the head's frame."""
     return camera_to_head[:3, 3] / math.hypot(*camera_to_head[:3, 3].tolist())
+
+
+def _variance_of(key: KeyFrame) -> np.ndarray:
+    """Return a key frame's (K, 3) variances. A covered point is a guess along every axis."""
+    powers = np.where(key.covered[:, None], 1.0, _GROWTH)
+    return (_USUAL_SIGMA_MM * (key.sigma[:, None] / _USUAL_SIGMA_MM) ** powers) ** 2
+
+
+def _turn_of(view: np.ndarray) -> float:
+    return math.atan2(math.hypot(view[0], view[1]), view[2])
 
 
 def found_again(frame: Frame, camera_to_head: np.ndarray, models: Models) -> Found | None:

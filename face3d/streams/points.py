@@ -19,6 +19,9 @@ _NOISE_WITH_COLOR, _NOISE_FROM_DEPTH = 0.5, 1.1
 _NOISE_IN_PROFILE, _NOISE_PER_TURN = 10.0, 6.0
 # After a turn of so many radians, the networks and the flow have a new bias.
 _TURN_OF_NEW_BIAS = 0.06
+# Turns of so many radians wear that bias off. From the side, where it is largest, they hardly do: the wear
+# goes with this power of the view's cosine.
+_TURN_OF_OLD_BIAS, _FRONTAL_POWER = 0.8, 10
 # The gap that the eye network still gives shut eyes, whose lashes hide where the lids meet.
 _SHUT_EYE_MM = 2.0
 _BRIDGING_GAIN = 0.3
@@ -42,6 +45,8 @@ class TrackedPoints:
         self.keys, self.errors = KeyFrames(key, parts.points[self._rows]), parts.movement_errors[self._rows]
         self._filter, self._neutral = PointFilter(key.points, names.pose_weights > 0.5), Neutral(key.points)
         self._without_color: np.ndarray | None = None
+        # The networks' bias from the present side, and what it gains when the colour is away.
+        self._view_biases = np.zeros((2, *key.points.shape))
         self._flow = PointFlow(key.points, names)
         self._flow.keep_fresh(key.points, key.points, key.points, parts.brightness, key.view)
 
@@ -57,16 +62,17 @@ class TrackedPoints:
 
     def update(self, parts: PartPoints, view: np.ndarray, seconds: float, key: KeyFrame | None) -> None:
         """Move the points to where a frame's parts show them, and learn from it if it is a key frame."""
-        if (correction := self.keys.advance()) is not None:
-            for learnt in (self._filter, self._neutral, self._flow):
-                learnt.points += correction
         turn, self._view = math.dist(view, self._view), view
-
         read, self.errors = parts.points.take(self._rows, axis=0), parts.movement_errors.take(self._rows)
-        stands_in = self._without_color is not None and not parts.has_colors
-        read = read + self._without_color if stands_in else read
-        points = rough = read + self.keys.offsets
-        _shut_lids(rough, self.neutral, self.keys.offsets, self._lids)
+        if (correction := self.keys.advance()) is not None:
+            self._correct(correction)
+
+        bias, offsets = self._view_biases[0], self.keys.offsets + self._view_biases[0]
+        if self._without_color is not None and not parts.has_colors:
+            read, bias = read + self._without_color, self._view_biases[1]
+            offsets += bias
+        points = rough = read + offsets
+        _shut_lids(rough, self.neutral, offsets, self._lids)
         errors, noise = self.errors, _NOISE_WITH_COLOR if parts.has_colors else _NOISE_FROM_DEPTH
         if parts.has_colors:
             points, errors = self._flow.refined(rough, errors, parts.brightness)
@@ -75,12 +81,8 @@ class TrackedPoints:
         noise = noise * (1 + _NOISE_IN_PROFILE * (1 - view[2]) ** 2) + _NOISE_PER_TURN * turn
         self._filter.update(points, noise * errors, 1.5 * noise * self.errors, seconds)
 
-        # What creeps in while the head turns, too slowly for the filter to follow, comes of the new view.
-        if (share := min(turn / _TURN_OF_NEW_BIAS, 0.5)) > 0.05 and stands_in:
-            self._without_color += share * (self.current - rough)
-        elif share > 0.05:
-            self.keys.offsets += share * (self.current - rough)
-            self._flow.points += share * (self.current - points)
+        if turn > 0.05 * _TURN_OF_NEW_BIAS:
+            self._learn_view_bias(bias, rough, points, turn)
         if parts.has_colors:
             self._flow.keep_fresh(points, rough, self.neutral, parts.brightness, view)
         self._neutral.add(self.current)
@@ -102,6 +104,22 @@ class TrackedPoints:
         for learnt in (self._filter, self._neutral):
             learnt.points = apply(old_to_new, learnt.points)
         self._flow.forget()
+
+    def _learn_view_bias(self, bias: np.ndarray, rough: np.ndarray, flowed: np.ndarray, turn: float) -> None:
+        """Put down to the new view what creeps in during a turn, too slowly for the filter to follow.
+
+        The bias wears off again, or its errors would add up for as long as the head moves.
+        """
+        share = min(turn / _TURN_OF_NEW_BIAS, 0.5)
+        bias += share * (self.current - rough)
+        self._flow.points += share * (self.current - flowed)
+        worn = min(turn / _TURN_OF_OLD_BIAS, 0.5) * max(self._view[2], 0) ** _FRONTAL_POWER * bias
+        bias -= worn
+        self._correct(-worn)
+
+    def _correct(self, correction: np.ndarray) -> None:
+        for learnt in (self._filter, self._neutral, self._flow):
+            learnt.points += correction
 
 
 @loop

@@ -146,8 +146,8 @@ class Tracker:
                 sets[:] = [one for one in sets if one is not own]
         if moved[1:]:
             moved.sort(key=lambda track: np.abs(track.expected_at(self._clock) - expected[track]).sum())
-        kept: list[Track] = []
-        for track in moved:
+        kept = moved[:1]
+        for track in moved[1:]:
             if not is_taken(track.expected_at(self._clock), [other.camera_to_map for other in kept]):
                 kept.append(track)
         self._lost += [track for track in expected if track not in kept]

@@ -132,6 +132,24 @@ def test_people_keep_their_ids_when_they_cross_before_a_moving_camera(simulator,
     assert ids[0][0] != ids[1][0]
 
 
+def test_a_face_that_starts_in_profile_is_learnt_as_it_turns(simulator, plain_adult):
+    results = tracked(simulator, plain_adult, [at(yaw=yaw) for yaw in np.linspace(75, 35, 12)])
+    (first,), (last,) = results[0][0], results[-1][0]
+    far_eye = max(("exocanthion_r", "exocanthion_l"), key=lambda name: first.sigma_mm[name])
+    assert last.sigma_mm[far_eye] < 0.9 * first.sigma_mm[far_eye]
+
+
+@pytest.mark.parametrize("texture", [True, False])
+def test_points_do_not_drift_while_a_head_keeps_shaking(simulator, plain_adult, texture):
+    swing = list(simulator.film(plain_adult, [at(yaw=20 * np.sin(n * np.pi / 14)) for n in range(28)]))
+    tracker = face3d.Tracker(texture)
+    errors = [
+        np.linalg.norm(tracker.update(replace(frame, time_s=None))[0].points - truth.points[:33], axis=1)
+        for frame, truth in swing * 20
+    ]
+    assert np.mean(errors[-28:]) < np.mean(errors[:28]) + 0.3
+
+
 def test_a_newcomer_is_found_within_a_second(simulator, plain_adult):
     head, tracker = bare(simulator.model, plain_adult), face3d.Tracker()
     tracker.update(shot(simulator, head.moved(at(-150))))
