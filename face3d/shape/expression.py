@@ -20,7 +20,7 @@ _COSTS[_SHAPES.rows("brow", "eyeWide", "mouthPucker", "mouthLowerDown", "mouthUp
 _COSTS[_SHAPES.rows("mouthClose", "cheek")] = 15.0
 # The gaze sets these; the landmarks cannot.
 _COSTS[_SHAPES.rows("eyeLook", "tongueOut")] = np.inf
-_STIFFNESS, _SYMMETRY = 3.0, 12.0
+_STIFFNESS, _SYMMETRY = 1.5, 24.0
 # The difference between the sides of each pair of shapes that usually act together.
 _LEFTS = [name for name in _SHAPES if name.endswith("Left") and name not in ("jawLeft", "mouthLeft")]
 _UNEVEN = np.eye(len(_SHAPES))[_SHAPES.rows_of(_LEFTS)]
@@ -29,10 +29,10 @@ _UNEVEN -= np.eye(len(_SHAPES))[_SHAPES.rows_of(name.replace("Left", "Right") fo
 _FULL_GAZE = 0.57, 0.5, 0.6
 # The share of a person's difference from the average that is left in doubt once their neutral is learnt.
 _LEARNT_SPREAD = 0.03
-_MOVEMENT_SHARE, _BROW_MOVEMENT_MM = 0.5, 0.4
+_MOVEMENT_SHARE, _BROW_MOVEMENT_MM = 0.7, 0.25
 _TURNED_GAIN = 8.0
 _LEAST_OPENING_MM = 4.0
-_LEAST_SIGMA_MM = 0.6
+_LEAST_SIGMA_MM = 0.45
 
 
 def expression_of(result: Result) -> dict[str, float]:

@@ -115,6 +115,25 @@ def test_the_neutral_is_learnt_from_a_start_in_a_smile_that_is_then_held(stage):
     assert smiles[10] < 0.2
 
 
+def brow_weights(stage, *spells):
+    """The inner brows' weight at the end of each spell of (raised, frames)."""
+    tracker, up = face3d.Tracker(), stage.frame(stage.person(browInnerUp_L=0.9, browInnerUp_R=0.9))
+    ends = [
+        [tracker.update(up if raised else stage.rest) for _ in range(count)][-1] for raised, count in spells
+    ]
+    return [faces[0].expression["browInnerUp"] for faces in ends]
+
+
+def test_brows_that_are_held_up_for_seconds_stay_raised(stage):
+    rest, held, rest_again = brow_weights(stage, (False, 90), (True, 90), (False, 5))
+    assert max(rest, rest_again) < 0.1 and held > 0.5
+
+
+def test_brows_that_are_high_from_the_start_are_at_rest_until_they_settle_lower(stage):
+    high, _, raised = brow_weights(stage, (True, 30), (False, 300), (True, 3))
+    assert high < 0.15 and raised > 0.5
+
+
 def test_gaze_and_pupils_follow_the_eyes(simulator):
     angles, gaps = [], []
     for across in [(0.4, 0), (-0.3, 0.15), (0.3, -0.2), (-0.4, 0)]:
