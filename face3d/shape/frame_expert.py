@@ -2,15 +2,14 @@
 
 import math
 
-import cv2
 import numpy as np
-from face3d_fusion import Estimate, texture_answer
+from face3d_fusion import texture_answer
 
 from face3d.core.camera import Photo
 from face3d.models import Models
 from face3d.render.height_map import Surface
 from face3d.render.projection import project_photo
-from face3d.render.window import COLOR, FRAME
+from face3d.render.window import FRAME
 from face3d.shape.channels import frame_channels
 from face3d.shape.expert import Expert, FrameReading, Prediction
 from face3d.shape.face_map import face_map
@@ -20,7 +19,6 @@ from face3d.shape.landmarker import Images
 _FROM_DEPTH = Expert(tolerance_mm=9.0, fused_gain=1.0, infers_hidden=True)
 # Real sensors bend the surface more than simulated ones, so that their infrared places the points better.
 _WITH_COLOR = _FROM_DEPTH._replace(shape_gain=2.5, fused_gain=0.65)
-_FRAME_TO_COLOR = (COLOR.head_to_screen @ np.linalg.inv(FRAME.head_to_screen))[:2, [0, 1, 3]]
 
 
 def read_frame(surface: Surface, scan_to_head: np.ndarray, photo: Photo | None, models: Models) -> Prediction:
@@ -34,9 +32,7 @@ def read_frame(surface: Surface, scan_to_head: np.ndarray, photo: Photo | None, 
     count, texture = len(models.names), None
     if photo:
         texture = texture_answer(channels[5:], output[count:, [0, 1, 3]], summary[0], models.names)
-        if texture:
-            texture = _with_second_opinion(texture, channels[5:], models)
-        else:
+        if not texture:
             output, summary = network(frame_channels(seen, None))
     log_odds, log_size, smile_log_odds = summary.tolist()
     points, errors = output[:count, :3].astype(float), output[:count, 3].astype(float)
@@ -47,14 +43,6 @@ def read_frame(surface: Surface, scan_to_head: np.ndarray, photo: Photo | None, 
     return Prediction(
         seen, scan_to_head, points, errors, log_odds, math.exp(log_size), models, expert, reading
     )
-
-
-def _with_second_opinion(texture: Estimate, channels: np.ndarray, models: Models) -> Estimate:
-    """Average the colour's points with those of the texture expert, which learnt otherwise."""
-    finer = np.array([cv2.warpAffine(layer, _FRAME_TO_COLOR, COLOR.shape[::-1]) for layer in channels])
-    output, (log_odds, _) = models.network("texture")(finer)
-    second = texture_answer(finer, output, log_odds, models.names)
-    return texture.averaged(second) if second else texture
 
 
 def with_images(surface: Surface, prediction: Prediction, images: Images) -> Prediction:

@@ -5,6 +5,7 @@ from face3d_fusion import Fusion
 
 from face3d.core.closest import closest_points
 from face3d.core.grid import mesh_of_grid
+from face3d.core.jit import loop
 from face3d.core.landmarks import Landmarks
 from face3d.core.scan import Scan
 from face3d.core.state import OPEN_MOUTH_MM
@@ -27,7 +28,7 @@ def place(
     """
     estimate = fused.estimate
     if scan.is_cloud:
-        vertices, triangles = mesh_of_grid(prediction.seen.points, prediction.seen.window.step_mm)
+        vertices, triangles = _mesh_near(prediction.seen, estimate.points)
     else:
         vertices, triangles = to_screen(scan.vertices, prediction.scan_to_head), scan.triangles
     nearest = closest_points(vertices, triangles, estimate.points, _FARTHEST_SURFACE_MM)
@@ -46,6 +47,39 @@ def place(
         whole.shares[2] * fused.shares[0],
         np.zeros_like(seen),
     )
+
+
+def _mesh_near(seen: FaceMap, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mesh only those parts of a face map that can be the closest to one of the (K, 3) points."""
+    window, grid = seen.window, np.full((*seen.height.shape, 3), np.nan)
+    _copy_near(seen.height, seen.measured, window.xy, window.pixels(points), points[:, 2].copy(), grid)
+    return mesh_of_grid(grid, window.step_mm)
+
+
+@loop
+def _copy_near(
+    height: np.ndarray,
+    measured: np.ndarray,
+    xy: np.ndarray,
+    pixels: np.ndarray,
+    z: np.ndarray,
+    grid: np.ndarray,
+) -> None:
+    (rows, columns), step_mm = height.shape, xy[0, 1, 0] - xy[0, 0, 0]
+    for k in range(len(pixels)):
+        u, v, reach_mm = pixels[k, 0], pixels[k, 1], _FARTHEST_SURFACE_MM
+        if 0 <= u < columns - 1 and 0 <= v < rows - 1:
+            gap_mm = 0.0  # the cell below the point is no farther than this
+            for row in (int(v), int(v) + 1):
+                for column in (int(u), int(u) + 1):
+                    gap_mm = max(gap_mm, abs(height[row, column] - z[k]) if measured[row, column] else np.inf)
+            reach_mm = min(reach_mm, gap_mm)
+        reach = reach_mm / step_mm
+        for row in range(max(int(v - reach), 0), min(int(v + reach) + 2, rows)):
+            for column in range(max(int(u - reach), 0), min(int(u + reach) + 2, columns)):
+                if measured[row, column]:
+                    grid[row, column, 0], grid[row, column, 1] = xy[row, column, 0], xy[row, column, 1]
+                    grid[row, column, 2] = height[row, column]
 
 
 def _on_hole(seen: FaceMap, points: np.ndarray, nearest: np.ndarray) -> np.ndarray:

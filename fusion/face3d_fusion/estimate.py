@@ -65,13 +65,8 @@ class Estimate:
         """Return the estimate with each point's covariance multiplied."""
         return replace(self, covariance=self.covariance * np.reshape(factor, (-1, 1, 1)))
 
-    def averaged(self, other: Self) -> Self:
-        """Average it with another reading of the same image, whose errors are much the same."""
-        points, covariance = self.points + other.points, self.covariance + other.covariance
-        return replace(self, points=points / 2, covariance=covariance / 2)
-
     def with_mirrored(self, other: Self, order: Sequence[int]) -> Self:
         """Average it with what the source made of the mirror image; `order` gives each point's opposite."""
         flip = np.array([-1, 1, 1])
         points, covariance = other.points[order] * flip, other.covariance[order] * np.outer(flip, flip)
-        return self.averaged(replace(other, points=points, covariance=covariance))
+        return replace(self, points=(self.points + points) / 2, covariance=(self.covariance + covariance) / 2)
