@@ -5,6 +5,7 @@ python benchmarks/expressions.py TRAINING_DATA [--people N]
 
 import argparse
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -24,24 +25,40 @@ SCORED = {
         for side in ("Left", "Right")
     },
 }
-FRAMES = 30
+FRAMES, LONG_FRAMES, HELD_FRAMES, GLIDING_FRAMES = 30, 600, 15, 5
 
 
-def takes(simulator, people):
-    """Yield each person's frames, true weights and gazes. Every third frame is near rest."""
+def jumping(rng, names):
+    """Yield new weights and a new gaze for each frame. Every third frame is near rest."""
+    for n in count():
+        weights, gaze = draw_performance(rng, names)
+        yield np.minimum(weights, 1) * (0.1 if n % 3 == 1 else 1), gaze
+
+
+def gliding(rng, names):
+    """Yield weights that glide to rest or to an expression twice a second, and a gaze that jumps then."""
+    last = np.zeros(len(names))
+    while True:
+        weights, gaze = draw_performance(rng, names)
+        weights = np.minimum(weights, 1) * (rng.random() < 0.5)
+        yield from ((last + min(n / GLIDING_FRAMES, 1) * (weights - last), gaze) for n in range(HELD_FRAMES))
+        last = weights
+
+
+def takes(simulator, people, frames=FRAMES, acting=jumping):
+    """Yield each person's frames, true weights and gazes."""
     model, rng = simulator.model, simulator.rng
     for number in range(people):
         actor = Actor.draw(model, rng, Traits(condition="none", beard=False))
         sensor = SENSORS[("azure", "kinect1", "realsense", "phone")[number % 4]]
-        take = []
-        for n, pose in enumerate(looking_about(FRAMES, 1.15 * sensor.focal, yaw=20)):
-            weights, gaze = draw_performance(rng, model.expression_names)
-            weights = np.minimum(weights, 1) * (0.1 if n % 3 == 1 else 1)
-            person = actor.posed(weights, gaze)
-            frame = capture(bare(model, person), pose, sensor, (220, 220), rng, color=True)
+        poses, take = looking_about(frames, 1.15 * sensor.focal, yaw=20), []
+        for pose, (weights, gaze) in zip(poses, acting(rng, model.expression_names), strict=False):
+            frame = capture(
+                bare(model, actor.posed(weights, gaze)), pose, sensor, (220, 220), rng, color=True
+            )
             by_name = dict(zip(model.expression_names, weights, strict=True))
             truth = [np.mean([by_name[part] for part in parts]) for parts in SCORED.values()]
-            take.append((replace(frame, time_s=n / 30), truth, pose[:3, :3] @ gaze))
+            take.append((replace(frame, time_s=len(take) / 30), truth, pose[:3, :3] @ gaze))
         yield take
 
 
@@ -69,6 +86,11 @@ def main():
             alone += [(face, truth, gaze) for face in (face3d.landmark_all(frame) if n % 3 == 0 else [])]
     report("tracked", tracked)
     report("single frames", alone)
+    long = []
+    for take in takes(Simulator(options.data, seed=2), options.people // 2, LONG_FRAMES, gliding):
+        tracker = face3d.Tracker()
+        long += [(face, truth, gaze) for frame, truth, gaze in take for face in tracker.update(frame)]
+    report("tracked for 20 s", long)
 
 
 if __name__ == "__main__":
