@@ -43,7 +43,8 @@ class TrackedPoints:
         lower = [name.replace("superius", "inferius").replace("upper", "lower") for name in upper]
         self._lids = np.array([names.rows_of(upper), names.rows_of(lower)])
         self.keys, self.errors = KeyFrames(key, parts.points[self._rows]), parts.movement_errors[self._rows]
-        self._filter, self._neutral = PointFilter(key.points, names.pose_weights > 0.5), Neutral(key.points)
+        self._is_rigid = names.pose_weights[:, None] > 0.5
+        self._filter, self._neutral = PointFilter(key.points, self._is_rigid[:, 0]), Neutral(key.points)
         self._without_color: np.ndarray | None = None
         # The networks' bias from the present side, and what it gains when the colour is away.
         self._view_biases = np.zeros((2, *key.points.shape))
@@ -108,9 +109,10 @@ class TrackedPoints:
     def _learn_view_bias(self, bias: np.ndarray, rough: np.ndarray, flowed: np.ndarray, turn: float) -> None:
         """Put down to the new view what creeps in during a turn, too slowly for the filter to follow.
 
-        The bias wears off again, or its errors would add up for as long as the head moves.
+        From the front, what creeps into a mobile point is more often a slow expression, and is left. The bias
+        wears off again, or its errors would add up for as long as the head moves.
         """
-        share = min(turn / _TURN_OF_NEW_BIAS, 0.5)
+        share = min(turn / _TURN_OF_NEW_BIAS, 0.5) * np.where(self._is_rigid, 1, 1 - self._view[2] ** 2)
         bias += share * (self.current - rough)
         self._flow.points += share * (self.current - flowed)
         worn = min(turn / _TURN_OF_OLD_BIAS, 0.5) * max(self._view[2], 0) ** _FRONTAL_POWER * bias

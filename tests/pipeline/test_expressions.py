@@ -115,6 +115,15 @@ def test_the_neutral_is_learnt_from_a_start_in_a_smile_that_is_then_held(stage):
     assert smiles[10] < 0.2
 
 
+def test_a_slow_frown_is_followed_while_the_head_shakes(stage):
+    tracker = face3d.Tracker()
+    for n, weight in enumerate(np.r_[np.zeros(30), np.linspace(0, 1, 26)]):
+        pose = facing_camera(view_rotation(12 * np.sin(n / 4)), (0, 0, 560))
+        head = bare(stage.model, stage.person(browDown_L=weight, browDown_R=weight))
+        (face,) = tracker.update(capture(head, pose, SENSORS["azure"], (190, 170), stage.rng, color=True))
+    assert min(face.expression["browDownLeft"], face.expression["browDownRight"]) > 0.5
+
+
 def brow_weights(stage, *spells):
     """The inner brows' weight at the end of each spell of (raised, frames)."""
     tracker, up = face3d.Tracker(), stage.frame(stage.person(browInnerUp_L=0.9, browInnerUp_R=0.9))
