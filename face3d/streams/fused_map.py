@@ -16,7 +16,10 @@ from face3d.render.window import CLIP_MM, Window
 #: The window of a track's range images.
 TRACKED = Window(72, 56, 2.5, 76.0)
 
+# A height that disagrees takes over after so many frames at most.
 _MOST_FRAMES = 30.0
+# Frames count by the inverse of their noise's variance, which grows about by this power of the distance.
+_NOISE_POWER = 3
 _STEPS, _ALIGNED_POINTS = 10, 700
 
 
@@ -46,20 +49,22 @@ def range_image(surface: Surface, camera_to_map: np.ndarray) -> np.ndarray:
 
 
 class FusedMap:
-    """The running mean of range images on `TRACKED`.
+    """The mean of range images on `TRACKED`. It forgets none, or the map would drift as the head turns.
 
     Attributes
     ----------
-    height, frames : (rows, columns) float32 arrays
-        The heights, NaN where none were seen, and how many frames each rests on.
+    height : (rows, columns) float32 array
+        NaN where no surface was seen.
     """
 
     def __init__(self, height: np.ndarray) -> None:
-        self.height, self.frames = height.copy(), np.isfinite(height).astype(np.float32)
+        self.height, self._frames = height.copy(), np.isfinite(height).astype(np.float32)
+        self._weights, self._first_mm = self._frames.copy(), 0.0
 
-    def add(self, height: np.ndarray) -> None:
+    def add(self, height: np.ndarray, distance_mm: float) -> None:
         """Average a range image in. What disagrees, as a passing hand does, has to persist to be believed."""
-        _add(height, self.height, self.frames)
+        self._first_mm = self._first_mm or distance_mm
+        _add(height, (self._first_mm / distance_mm) ** _NOISE_POWER, self.height, self._weights, self._frames)
 
     def align(self, surface: Surface, start: np.ndarray) -> Alignment:
         """Lay a frame's points on the map by point-to-plane ICP, from a (4, 4) start; its scale stays."""
@@ -92,16 +97,20 @@ class FusedMap:
 
 
 @loop
-def _add(height: np.ndarray, mean: np.ndarray, frames: np.ndarray) -> None:
+def _add(
+    height: np.ndarray, weight: float, mean: np.ndarray, weights: np.ndarray, frames: np.ndarray
+) -> None:
     for row in range(height.shape[0]):
         for column in range(height.shape[1]):
             z, count = height[row, column], frames[row, column]
             if abs(z - mean[row, column]) < 5:
                 frames[row, column] = min(count + 1, _MOST_FRAMES)
-                mean[row, column] += (z - mean[row, column]) / (count + 1)
+                weights[row, column] += weight
+                mean[row, column] += (z - mean[row, column]) * weight / weights[row, column]
+            elif z == z and count > 1:
+                frames[row, column] = count - 1
             elif z == z:
-                frames[row, column] = max(count - 1, 1)
-                mean[row, column] = mean[row, column] if count > 1 else z
+                mean[row, column], weights[row, column], frames[row, column] = z, weight, 1
 
 
 @kernel

@@ -87,12 +87,15 @@ class KeyFrames:
         self._least_turn = min(self._least_turn, _turn_of(key.view))
 
     def advance(self) -> np.ndarray | None:
-        """Count a frame. Return its (K, 3) share of the last correction: spread out, no point jumps."""
+        """Count a frame. Return its (2, K, 3) share of the last corrections: to the track, and to `offsets`.
+
+        They are spread out, so that no point jumps.
+        """
         self._frames, self.has_settled = self._frames + 1, self._steps_left == 1
         if not self._steps_left:
             return None
         self._steps_left, self.offsets = self._steps_left - 1, self.offsets + self._steps[1]
-        return self._steps[0]
+        return self._steps
 
 
 def view_of(camera_to_head: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ _OTHER_REST_MM = 1.3
 _MOST_FRAMES = 600.0
 # So a brow is at rest near where it usually is: within this distance, once it has been there for so many
 # frames. Each frame that it spends elsewhere costs that place this share of its frames.
-_USUAL_BROW_MM, _USUAL_FRAMES, _FORGETTING = 1.5, 60.0, 0.01
+_USUAL_BROW_MM, _USUAL_FRAMES, _FORGETTING = 1.5, 30.0, 0.004
 
 
 class Neutral:

@@ -65,8 +65,9 @@ class TrackedPoints:
         """Move the points to where a frame's parts show them, and learn from it if it is a key frame."""
         turn, self._view = math.dist(view, self._view), view
         read, self.errors = parts.points.take(self._rows, axis=0), parts.movement_errors.take(self._rows)
-        if (correction := self.keys.advance()) is not None:
-            self._correct(correction)
+        if (steps := self.keys.advance()) is not None:
+            self._correct(steps[0])
+            self._neutral.points += steps[1]  # the first step also undoes creep, and so never ends
 
         bias, offsets = self._view_biases[0], self.keys.offsets + self._view_biases[0]
         if self._without_color is not None and not parts.has_colors:
@@ -120,7 +121,7 @@ class TrackedPoints:
         self._correct(-worn)
 
     def _correct(self, correction: np.ndarray) -> None:
-        for learnt in (self._filter, self._neutral, self._flow):
+        for learnt in (self._filter, self._flow):
             learnt.points += correction
 
 

@@ -1,5 +1,6 @@
 """One face, followed from frame to frame."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -192,7 +193,7 @@ class Track:
     def _take_in(self, frame: Frame, surface: Surface, seconds: float, key: KeyFrame | None) -> None:
         """Read the aligned frame: add it to the surface, and move the points."""
         height = range_image(surface, self.camera_to_map)
-        self._surface.add(height)
+        self._surface.add(height, math.hypot(*self._map_to_camera[:3, 3].tolist()))
         parts, had_color = self._read(frame.photo, height), self._parts.has_colors
         if parts.has_colors != had_color:
             colored, its_height = (self._parts, self._height) if had_color else (parts, height)

@@ -140,14 +140,15 @@ def test_a_face_that_starts_in_profile_is_learnt_as_it_turns(simulator, plain_ad
 
 
 @pytest.mark.parametrize("texture", [True, False])
-def test_points_do_not_drift_while_a_head_keeps_shaking(simulator, plain_adult, texture):
+def test_no_point_pose_or_weight_drifts_while_a_head_keeps_shaking(simulator, plain_adult, texture):
     swing = list(simulator.film(plain_adult, [at(yaw=20 * np.sin(n * np.pi / 14)) for n in range(28)]))
     tracker = face3d.Tracker(texture)
-    errors = [
-        np.linalg.norm(tracker.update(replace(frame, time_s=None))[0].points - truth.points[:33], axis=1)
-        for frame, truth in swing * 20
-    ]
+    results = [(tracker.update(replace(frame, time_s=None))[0], truth) for frame, truth in swing * 40]
+    errors = [np.linalg.norm(face.points - truth.points[:33], axis=1) for face, truth in results]
     assert np.mean(errors[-28:]) < np.mean(errors[:28]) + 0.3
+    early, late = results[28][0], results[-28][0]
+    assert np.abs(np.subtract(early.angles_deg, late.angles_deg)).max() < 1
+    assert max(weight - early.expression[name] for name, weight in late.expression.items()) < 0.15
 
 
 def test_a_newcomer_is_found_within_a_second(simulator, plain_adult):
