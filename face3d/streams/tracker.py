@@ -30,6 +30,8 @@ _SEARCHES_AFTER_A_LOSS_S = 1.5
 _REMEMBERED_S = 5.0
 # Nobody takes another's place in so short a time, so until then the surfaces need only roughly agree.
 _BRIEF_LOSS_S = 0.7
+# A face that matches a lost one less closely than this gets its id, but may be another's, and is learnt anew.
+_CLOSE_MISMATCH = 0.55
 _FARTHEST_DETECTION_MM = 25.0
 _WARM_UP_FRAMES = 14  # enough to reach a key frame
 
@@ -177,8 +179,11 @@ class Tracker:
         pairs = [(self._mismatch(track, found, frame), track, found) for track in self._lost for found in new]
         for mismatch, track, found in sorted(pairs, key=lambda pair: pair[0]):
             if mismatch < 1 and track in self._lost and found in new:
-                track.resume(found, frame, self._clock, own[found])
                 self._lost.remove(track)
+                if mismatch < _CLOSE_MISMATCH:
+                    track.resume(found, frame, self._clock, own[found])
+                else:
+                    track = Track(track.id, found, frame, self._clock, self._landmarker, own[found])
                 self._followed.append(track)
                 new.remove(found)
         for found in new:

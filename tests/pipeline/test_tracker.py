@@ -12,6 +12,7 @@ from face3d.core.transform import apply, compose
 from face3d.detect.heads import Heads
 from face3d.models import Models
 from face3d.shape.frames import search_frame
+from face3d.streams.track import Track
 from face3d.training.simulate import Traits, looking_about
 from face3d.training.simulator.depth_cameras import SENSORS, capture, facing_camera
 from face3d.training.simulator.meshes import Mesh, draw_object
@@ -149,6 +150,17 @@ def test_no_point_pose_or_weight_drifts_while_a_head_keeps_shaking(simulator, pl
     early, late = results[28][0], results[-28][0]
     assert np.abs(np.subtract(early.angles_deg, late.angles_deg)).max() < 1
     assert max(weight - early.expression[name] for name, weight in late.expression.items()) < 0.15
+
+
+def test_a_face_that_only_roughly_agrees_inherits_no_shape(simulator, plain_adult, monkeypatch):
+    other = simulator.person(Traits("adult", "neutral", "open", "none", beard=False))
+    first, second = (shot(simulator, bare(simulator.model, one).moved(at())) for one in (plain_adult, other))
+    monkeypatch.setattr(Track, "unlikeness", lambda *_: 0.9)
+    tracker = face3d.Tracker()
+    for frame in [first] * 5 + [replace(first, depth_mm=0 * first.depth_mm)] * 30:
+        tracker.update(frame)
+    (face,), (fresh,) = tracker.update(second), face3d.Tracker().update(second)
+    assert face.id == 0 and np.allclose(face.points, fresh.points, atol=0.01)
 
 
 def test_a_newcomer_is_found_within_a_second(simulator, plain_adult):
