@@ -4,12 +4,15 @@ import trimesh
 
 from face3d import Camera, Photo, Scan
 from face3d.core.closest import closest_points
+from face3d.core.grid import mesh_of_grid
 from face3d.core.scan import Texture
 from face3d.core.transform import compose
 from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface, height_map
 from face3d.render.projection import project_photo
-from face3d.render.window import COLOR, FINE
+from face3d.render.window import COLOR, FINE, FRAME
+from face3d.shape.face_map import FaceMap
+from face3d.shape.placement import _mesh_near
 
 SQUARE = np.array([[-50.0, -50, 0], [50, -50, 0], [-50, 50, 0], [50, 50, 0]])
 HALVES = np.array([[0, 1, 2], [1, 3, 2]])
@@ -44,6 +47,18 @@ def test_a_photo_does_not_colour_what_it_could_not_see():
     from_middle = np.abs(COLOR.xy).max(axis=2)
     assert np.isnan(image[from_middle < 8]).all()
     assert np.allclose((image - 100 - COLOR.xy[..., 0])[INSIDE & (from_middle > 13)], 0, atol=0.05)
+
+
+def test_the_mesh_near_some_points_holds_their_closest_points():
+    rng, (x, y) = np.random.default_rng(0), FRAME.xy.transpose(2, 0, 1)
+    height = np.float32(12 * np.sin(x / 7) * np.cos(y / 9) + 30 * (x > 20))
+    seen = FaceMap(FRAME, height, rng.random(FRAME.shape) > 0.1)
+    places = np.dstack([x, y, height]).reshape(-1, 3)[::61] + rng.normal(0, 2, (126, 3))
+    vertices, triangles = _mesh_near(seen, places)
+    found = closest_points(vertices, triangles, places, 5)
+    assert np.isfinite(vertices[:, 0]).mean() < 0.6
+    expected = closest_points(*mesh_of_grid(seen.points, FRAME.step_mm), places, 5)
+    assert np.allclose(found, expected, atol=1e-3, equal_nan=True)
 
 
 def test_closest_points_agree_with_brute_force():
