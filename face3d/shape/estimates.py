@@ -133,7 +133,7 @@ def face_colors(
 def seems_infrared(image: np.ndarray, surface: Surface, photo: Photo | None) -> bool:
     """Tell whether a colour map is grey and was taken from where the depth was."""
     same_eye = surface.seen_from_origin and photo is not None and not photo.scan_to_camera[:3, 3].any()
-    return same_eye and np.array_equal(image[..., 0], image[..., 1], equal_nan=True)
+    return same_eye and not (abs(image[..., 0] - image[..., 1]) > 0).any()
 
 
 def texture_estimate(image: np.ndarray, prediction: Prediction) -> Estimate | None:

@@ -11,6 +11,7 @@ from face3d.core.eyes import Eyes
 from face3d.core.jit import loop, subroutine
 from face3d.core.least_squares import solve
 from face3d.core.names import Names
+from face3d.core.transform import inverse_of
 from face3d.models import Models
 from face3d.render.color_map import color_map
 from face3d.render.height_map import Surface
@@ -32,7 +33,7 @@ _PATCHES = PATCH_PIXELS[[1, 0]]
 
 def find_eyes(surface: Surface, prediction: Prediction, photo: Photo | None, models: Models) -> Eyes | None:
     """Return a face's eyes, on its prediction's map, from the photograph or else the scan's colour."""
-    seen, map_to_scan = prediction.seen, np.linalg.inv(prediction.scan_to_head)
+    seen, map_to_scan = prediction.seen, inverse_of(prediction.scan_to_head)
     if photo is not None:
         halved = cv2.resize(seen.height, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         colors = patch_colors(photo, halved, seen.window.finer(0.5), map_to_scan)

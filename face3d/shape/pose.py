@@ -6,7 +6,7 @@ import numpy as np
 
 from face3d.core.landmarks import Landmarks
 from face3d.core.names import MODEL_POINTS
-from face3d.core.transform import apply, procrustes, scale_of
+from face3d.core.transform import apply, inverse_of, procrustes, scale_of
 from face3d.models import Models
 
 POSE_WEIGHTS = MODEL_POINTS.pose_weights
@@ -26,8 +26,8 @@ def located(
     landmarks: Landmarks, scan_to_map: np.ndarray, scan_to_head: np.ndarray, mm_per_unit: float
 ) -> tuple[Landmarks, np.ndarray]:
     """Return a face map's landmarks in the scan's coordinates, and the rigid (4, 4) pose, head to scan."""
-    points = apply(np.linalg.inv(scan_to_map), landmarks.points)
-    head_to_scan = np.linalg.inv(scan_to_head)
+    points = apply(inverse_of(scan_to_map), landmarks.points)
+    head_to_scan = inverse_of(scan_to_head)
     head_to_scan[:3, :3] *= scale_of(scan_to_head)
     sigma_mm = landmarks.sigma_mm * (mm_per_unit / scale_of(scan_to_map))
     return replace(landmarks, points=points, sigma_mm=sigma_mm), head_to_scan
