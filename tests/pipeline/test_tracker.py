@@ -146,8 +146,9 @@ def test_no_point_pose_or_weight_drifts_while_a_head_keeps_shaking(simulator, pl
     tracker = face3d.Tracker(texture)
     results = [(tracker.update(replace(frame, time_s=None))[0], truth) for frame, truth in swing * 40]
     errors = [np.linalg.norm(face.points - truth.points[:33], axis=1) for face, truth in results]
-    assert np.mean(errors[-28:]) < np.mean(errors[:28]) + 0.3
-    early, late = results[28][0], results[-28][0]
+    learnt = 10 * len(swing)  # until then, key frames still move the first estimate
+    assert np.mean(errors[-28:]) < np.mean(errors[learnt : learnt + 28]) + 0.3
+    early, late = results[learnt][0], results[-28][0]
     assert np.abs(np.subtract(early.angles_deg, late.angles_deg)).max() < 1
     assert max(weight - early.expression[name] for name, weight in late.expression.items()) < 0.15
 
