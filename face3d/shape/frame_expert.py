@@ -15,16 +15,17 @@ from face3d.shape.expert import Expert, FrameReading, Prediction
 from face3d.shape.face_map import face_map
 from face3d.shape.landmarker import Images
 
-# It learnt from harder frames than the other experts, on which the calibration of errors rests.
-_FROM_DEPTH = Expert(tolerance_mm=9.0, fused_gain=1.0, infers_hidden=True)
+_FROM_DEPTH = Expert(tolerance_mm=9.0, infers_hidden=True)
 # Real sensors bend the surface more than simulated ones, so that their infrared places the points better.
+# Once fused, its errors are too wide: it learnt from harder frames than the calibration rests on.
 _WITH_COLOR = _FROM_DEPTH._replace(shape_gain=2.5, fused_gain=0.65)
 
 
 def read_frame(surface: Surface, scan_to_head: np.ndarray, photo: Photo | None, models: Models) -> Prediction:
     """Place all points on a frame's face, which the (4, 4) similarity aligns to within about 10 mm.
 
-    The prediction's points are the depth's. A photograph that does not show the face has no part in them.
+    The prediction's points are the depth's, and its `log_odds` are the colour's. A photograph that does not
+    show the face has no part in them.
     """
     seen, network = face_map(surface, scan_to_head, FRAME), models.network("frame")
     image = project_photo(photo, surface, scan_to_head, seen.height, FRAME) if photo else None

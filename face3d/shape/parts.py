@@ -106,9 +106,8 @@ def read_parts(
         eyes[:, 3:] = mouth[:, 3:] = 0
     both = models.network(EYE.name)(eyes)[0]
     both[1, :, 0] *= -1
-    rows, (names, first, last) = both.reshape(-1, 5), _layout(models.folder, with_mouth)
-    rows = np.concatenate([rows, *(models.network(MOUTH.name)(mouth)[0] if with_mouth else ())], dtype=float)
-    read = (rows.take(first, axis=0) + rows.take(last, axis=0)) / 2
+    rows, (names, mixing) = both.reshape(-1, 5), _layout(models.folder, with_mouth)
+    read = mixing @ (np.concatenate([rows, models.network(MOUTH.name)(mouth)[0][0]]) if with_mouth else rows)
     return PartPoints(names, read[:, :3], read[:, 3], read[:, 4], brightness, has_colors)
 
 
@@ -139,13 +138,13 @@ def _shows_something(brightness: np.ndarray) -> bool:
 
 
 @cache
-def _layout(folder: Path, with_mouth: bool) -> tuple[Names, np.ndarray, np.ndarray]:
-    """Return the points, and each one's first and last row in the answers: both eyes see the midline."""
+def _layout(folder: Path, with_mouth: bool) -> tuple[Names, np.ndarray]:
+    """Return the points, and the matrix that makes them of the networks' rows: both eyes see the midline."""
     eye, mouth = (Models(folder).arrays("parts")[part.name].tolist() for part in (EYE, MOUTH))
     listed = [*eye, *map(opposite, eye), *(mouth if with_mouth else ())]
     names = Names(dict.fromkeys(listed))
-    rows = [np.flatnonzero(np.array(listed) == name) for name in names]
-    return names, np.array([each[0] for each in rows]), np.array([each[-1] for each in rows])
+    mixing = np.array(names)[:, None] == np.array(listed)
+    return names, mixing / mixing.sum(axis=1, keepdims=True)
 
 
 def patches_of(image: np.ndarray, window: Window) -> np.ndarray:

@@ -80,10 +80,8 @@ def _add(
             ratios[parts[k], 0] += from_rest[k] * moved[k, axis] ** 2
             ratios[parts[k], 1] += from_usual[k] * (points[k, axis] - neutral[k, axis]) ** 2
     for k in range(len(points)):
-        acting, astray = (
-            ratios[parts[k], 0] ** 2,
-            ratios[parts[k], 1] * frames[k] / (frames[k] + _USUAL_FRAMES),
-        )
+        acting = ratios[parts[k], 0] ** 2
+        astray = ratios[parts[k], 1] * frames[k] / (frames[k] + _USUAL_FRAMES)
         weight, taken = 1 / ((1 + acting) * (1 + astray)) ** 2, acting / (4 + acting)
         frames[k] = min(frames[k] * (1 - _FORGETTING * astray / (1 + astray)) + weight, _MOST_FRAMES)
         for axis in range(3):

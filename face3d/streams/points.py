@@ -69,7 +69,8 @@ class TrackedPoints:
             self._correct(steps[0])
             self._neutral.points += steps[1]  # the first step also undoes creep, and so never ends
 
-        bias, offsets = self._view_biases[0], self.keys.offsets + self._view_biases[0]
+        bias = self._view_biases[0]
+        offsets = self.keys.offsets + bias
         if self._without_color is not None and not parts.has_colors:
             read, bias = read + self._without_color, self._view_biases[1]
             offsets += bias
